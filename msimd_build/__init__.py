@@ -1,0 +1,1 @@
+"""One wheel for every CPU. Kernel authors import `msimd_build.lang`; every other module is private."""
