@@ -15,8 +15,7 @@ RUNTIME = Path(__file__).parent.parent / "runtime"  # the wrapper's one include 
 
 def runtime_sources(interface: ModuleInterface) -> tuple[Path, ...]:
     """The C files to link with the wrapper. Their objects are the same for every module."""
-    folders = ["calls", "threads"] if interface.uses_threads else ["calls"]
-    return tuple(path for folder in folders for path in sorted((RUNTIME / folder).glob("*.c")))
+    return (RUNTIME / "calls.c", RUNTIME / "threads.c") if interface.uses_threads else (RUNTIME / "calls.c",)
 
 
 def wrapper_source(interface: ModuleInterface) -> str:

@@ -1,4 +1,3 @@
-#ifndef _WIN32
 #define _GNU_SOURCE 1 /* sched_getaffinity */
 #include <pthread.h>
 #include <sched.h>
@@ -86,6 +85,3 @@ int msimd_allowed_cpus(void) {
 #endif
     return (int)msimd_max(1, sysconf(_SC_NPROCESSORS_ONLN));
 }
-#else
-typedef int msimd_empty_on_windows;
-#endif

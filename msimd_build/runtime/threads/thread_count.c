@@ -1,4 +1,3 @@
-#define _CRT_SECURE_NO_WARNINGS 1
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,4 +1,3 @@
-#ifdef _WIN32
 #define WIN32_LEAN_AND_MEAN
 #include <process.h>
 #include <windows.h>
@@ -53,6 +52,3 @@ int msimd_allowed_cpus(void) {
     for (; allowed; allowed &= allowed - 1) count++;
     return count;
 }
-#else
-typedef int msimd_empty_on_posix;
-#endif
