@@ -27,7 +27,7 @@ def wrapper_source(interface: ModuleInterface) -> str:
         name=string_literal(interface.name),
         doc=string_literal(interface.doc),
         kernels="msimd_kernels",
-        constants=_array("msimd_constant", [*constants, "{0}"]),
+        constants=_array("msimd_constant", [*constants, "{.name = NULL}"]),
         exported=_array("char *const", exported),
         prepare_threads="msimd_prepare_threads" if interface.uses_threads else "NULL",
     )
@@ -41,7 +41,7 @@ def wrapper_source(interface: ModuleInterface) -> str:
         "",
         f"static msimd_kernel msimd_kernels[{len(kernels) + 1}] = {{",
         *(f"    {_kernel(kernel, f'msimd_method_{index}')}," for index, kernel in kernels.items()),
-        "    {.method = {NULL}},",
+        "    {.method.ml_name = NULL},",
         "};",
         "",
         f"const msimd_module msimd_this_module = {module};",

@@ -102,7 +102,7 @@ static bool make_copy(msimd_call *call, msimd_argument *argument) {
 msimd_word *msimd_pass_array(msimd_invocation *self, int position, msimd_word *words) {
     msimd_argument *argument = &self->arguments[position];
     msimd_view *view = &argument->view;
-    if ((!layout_suits(self, position) || would_be_overwritten(self, position)) && !make_copy(&self->call, argument))
+    if ((!layout_suits(self, position) || would_be_overwritten(self, position)) && !make_copy(self->call, argument))
         return NULL;
 
     words++->p = argument->copy ? argument->copy : view->data;

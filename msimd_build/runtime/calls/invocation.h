@@ -42,7 +42,7 @@ typedef struct {
     const msimd_kernel *kernel;
     const msimd_specialisation *chosen;
     msimd_argument *arguments;
-    msimd_call call;
+    msimd_call *call;
 } msimd_invocation;
 
 /* signature.c */
@@ -57,7 +57,7 @@ int msimd_scalar_affinity(const msimd_argument *argument, msimd_dtype dtype); /*
 /* arrays.c */
 bool msimd_read_array(msimd_invocation *self, int position);
 bool msimd_check_outputs(msimd_invocation *self);
-msimd_word *msimd_pass_array(msimd_invocation *self, int position, msimd_word *words); /* NULL: see call.failure */
+msimd_word *msimd_pass_array(msimd_invocation *self, int position, msimd_word *words); /* NULL: the call has failed */
 
 /* ndarray.c */
 bool msimd_read_ndarray(msimd_state *state, msimd_argument *argument); /* false if it is not one; never raises */

@@ -34,7 +34,7 @@ static bool run(msimd_invocation *self, msimd_word *words, msimd_word *results) 
         if (!msimd_is_array(&types[i])) *next++ = self->arguments[i].number.value;
         else if (!(next = msimd_pass_array(self, i, next))) return false;
     }
-    bool succeeded = self->chosen->entry(&self->call, words, results) == 0;
+    bool succeeded = self->chosen->entry(self->call, words, results) == 0;
     for (int i = 0; i < count; i++)
         if (types[i].is_output && self->arguments[i].copy)
             msimd_unpack(&self->arguments[i].view, self->arguments[i].copy);
@@ -43,12 +43,12 @@ static bool run(msimd_invocation *self, msimd_word *words, msimd_word *results) 
 
 static PyObject *run_and_convert(msimd_invocation *self, msimd_word *words) {
     msimd_word *results = words + WORDS_PER_VALUE * self->kernel->parameter_count;
-    msimd_caller *caller = self->call.caller;
+    msimd_caller *caller = self->call->caller;
     bool succeeded = run(self, words, results);
     if (caller->detached) PyEval_RestoreThread(caller->detached);
     if (msimd_load(&caller->interrupted)) return NULL;
     if (succeeded) return msimd_convert_results(self, results);
-    msimd_raise_failure(&self->call.failure);
+    msimd_raise_failure(&self->call->failure);
     return NULL;
 }
 
@@ -62,7 +62,7 @@ static PyObject *invoke(msimd_invocation *self, msimd_word *words, PyObject *con
                  msimd_choose_specialisation(self) && convert_scalars(self) && msimd_check_outputs(self);
     PyObject *result = ready ? run_and_convert(self, words) : NULL;
 
-    if (self->call.blocks) msimd_free_blocks(&self->call);
+    if (self->call->blocks) msimd_free_blocks(self->call);
     for (msimd_argument *argument = arguments; argument < end; argument++)
         if (argument->buffer.obj) PyBuffer_Release(&argument->buffer);
     return result;
@@ -73,7 +73,8 @@ PyObject *msimd_invoke(PyObject *module, PyObject *const *values, Py_ssize_t cou
     msimd_argument arguments[VALUES_ON_STACK];
     msimd_word words[VALUES_ON_STACK * WORDS_PER_VALUE];
     msimd_caller caller = {0};
-    msimd_invocation self = {PyModule_GetState(module), kernel, NULL, arguments, {.caller = &caller}};
+    msimd_call call = {.caller = &caller};
+    msimd_invocation self = {PyModule_GetState(module), kernel, NULL, arguments, &call};
     size_t value_count = (size_t)kernel->parameter_count + (size_t)kernel->specialisations->result_count;
     if (value_count <= VALUES_ON_STACK) return invoke(&self, words, values, count, keywords);
 

@@ -12,7 +12,7 @@ static PyObject *convert_scalar(msimd_dtype dtype, msimd_word word) {
 
 static PyObject *convert_array(msimd_invocation *self, const msimd_type *type, const msimd_word *words) {
     bool any_rank = type->rank == MSIMD_ANY_RANK;
-    PyObject *owner = msimd_own_block(self->state, msimd_take_block(&self->call, words[0].p));
+    PyObject *owner = msimd_own_block(self->state, msimd_take_block(self->call, words[0].p));
     if (!owner) return NULL;
     int rank = any_rank ? (int)words[2].i : type->rank;
     PyObject *array = msimd_make_ndarray(self->state, owner, type->dtype, rank, any_rank ? words[3].p : &words[1].i);

@@ -9,9 +9,9 @@
 #include "parallel.h"
 #include "thread_count.h"
 
-static msimd_atomic pool, main_thread;
+static msimd_atomic shared_pool, main_thread;
 
-const msimd_pool *msimd_shared_pool(void) { return (const msimd_pool *)(intptr_t)msimd_load(&pool); }
+const msimd_pool *msimd_shared_pool(void) { return (const msimd_pool *)(intptr_t)msimd_load(&shared_pool); }
 
 /* Only the main thread runs handlers, and no other may even ask: a daemon thread that takes the GIL while the
  * interpreter exits is ended on the spot, with workers still using its stack. */
@@ -56,7 +56,7 @@ static const msimd_pool *agree_on_pool(const msimd_pool *candidate) {
 int msimd_prepare_threads(void) {
     const msimd_pool *in_use = msimd_shared_pool(), *agreed = agree_on_pool(in_use ? in_use : &msimd_own_pool);
     if (!agreed) return -1;
-    if (msimd_replace(&pool, 0, (intptr_t)agreed)) find_main_thread();
+    if (msimd_replace(&shared_pool, 0, (intptr_t)agreed)) find_main_thread();
 
     const char *setting = getenv("MSIMD_NUM_THREADS");
     if (agreed != &msimd_own_pool || !setting || !*setting || msimd_parse_thread_count(setting)) return 0;
