@@ -1,0 +1,1 @@
+"""Similarity search over embeddings (`lookalike.search`), and image filters (`lookalike.filters`)."""
