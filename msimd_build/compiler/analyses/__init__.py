@@ -1,0 +1,1 @@
+"""Questions about the tree. Nothing here changes it."""

@@ -1,0 +1,101 @@
+"""The least and greatest value that an integer can take, whatever the input."""
+
+from weakref import WeakKeyDictionary
+
+from msimd_build.compiler.tree.types import Type
+from msimd_build.compiler.tree.values import Value
+
+Range = tuple[int, int]
+
+_known: WeakKeyDictionary[Value, Range] = WeakKeyDictionary()
+
+
+def range_of(value: Value) -> Range:
+    found = _known.get(value)
+    if found is None:
+        found = exact_range(value)
+        if found is None or not value.type.holds(*found):
+            found = (value.type.lowest, value.type.highest)
+        _known[value] = found
+    return found
+
+
+def fits(value: Value, type: Type) -> bool:
+    return type.holds(*range_of(value))
+
+
+def is_non_negative(value: Value) -> bool:
+    return range_of(value)[0] >= 0
+
+
+def may_be(value: Value, number: int) -> bool:
+    low, high = range_of(value)
+    return low <= number <= high
+
+
+def decide(condition: Value) -> bool | None:
+    """The outcome of an integer comparison, if the operands' ranges settle it."""
+    if condition.op not in ("lt", "le", "eq", "ne", "inside") or not condition.args[0].type.is_integer:
+        return None
+    (low, high), (other_low, other_high) = range_of(condition.args[0]), range_of(condition.args[1])
+    if condition.op == "inside":
+        return True if low >= 0 and high < other_low else None
+    if condition.op in ("eq", "ne"):
+        return condition.op == "ne" if high < other_low or other_high < low else None
+    slack = condition.op == "le"
+    return True if high < other_low + slack else False if low >= other_high + slack else None
+
+
+def exact_range(value: Value) -> Range | None:
+    """The range of the result before it wraps to its type."""
+    match value:
+        case Value("const"):
+            return int(value.detail), int(value.detail)
+        case Value("temp"):
+            bounds: Range | None = value.detail.bounds
+            return bounds
+        case Value("ramp"):
+            return 0, value.type.vector_shape.width - 1
+        case Value("convert" | "splat" | "part", (source,)) if not source.type.is_float:
+            return range_of(source)
+        case Value("popcount" | "clz" | "ctz"):
+            return 0, value.type.bits
+        case Value("select", (_, yes, no)):
+            return min(range_of(yes)[0], range_of(no)[0]), max(range_of(yes)[1], range_of(no)[1])
+        case Value("abs", (source,)):
+            low, high = range_of(source)
+            return max(low, -high, 0), max(high, -low)
+        case Value(op, (a, b)) if a.type == value.type and a.type.is_integer:
+            return _binary(op, range_of(a), range_of(b), value.type.bits)
+    return None
+
+
+def _binary(op: str, a: Range, b: Range, bits: int) -> Range | None:
+    match op:
+        case "add":
+            return a[0] + b[0], a[1] + b[1]
+        case "sub":
+            return a[0] - b[1], a[1] - b[0]
+        case "mul":
+            return _hull([x * y for x in a for y in b])
+        case "min":
+            return min(a[0], b[0]), min(a[1], b[1])
+        case "max":
+            return max(a[0], b[0]), max(a[1], b[1])
+        case "and" if a[0] >= 0 or b[0] >= 0:
+            return 0, min(high for low, high in (a, b) if low >= 0)
+        case "or" | "xor" if a[0] >= 0 and b[0] >= 0:
+            return 0, (1 << max(a[1], b[1]).bit_length()) - 1
+        case "shl" if b[0] >= 0 and b[1] < bits:
+            return _hull([x << y for x in a for y in b])
+        case "shr" if b[0] >= 0 and b[1] < bits:
+            return _hull([x >> y for x in a for y in b])
+        case "quot" if b[0] > 0:
+            return _hull([x // y if x >= 0 else -(-x // y) for x in a for y in b])
+        case "rem" if b[0] > 0:
+            return (0 if a[0] >= 0 else 1 - b[1]), max(0, min(a[1], b[1] - 1))
+    return None
+
+
+def _hull(corners: list[int]) -> Range:
+    return min(corners), max(corners)

@@ -1,0 +1,209 @@
+"""A function's decorators and signature."""
+
+import ast
+import re
+
+from msimd_build.compiler.frontend import calls, limits
+from msimd_build.compiler.frontend.expressions import annotation, evaluate, type_variable
+from msimd_build.compiler.frontend.frame import Frame
+from msimd_build.compiler.frontend.operands import (
+    ArrayOf,
+    Builtin,
+    Definition,
+    Extern,
+    Formal,
+    Group,
+    Literal,
+    Nothing,
+    Operand,
+    Options,
+    Text,
+    TypeName,
+    TypeVariable,
+)
+from msimd_build.compiler.frontend.promotion import Number
+from msimd_build.compiler.frontend.source import assigned_names, spelling
+from msimd_build.errors import error, nearest
+from msimd_build.targets import required_features
+
+_KINDS = "`@kernel` to call it from Python, or `@helper` to call it from kernels"
+
+
+def define(frame: Frame, node: ast.FunctionDef) -> Definition:
+    if not node.decorator_list:
+        raise error(f"{node.name}() has no decorator", f"add {_KINDS}, or move it to an ordinary module")
+    type_parameters = _type_parameters(frame, node)
+    names, frame.module.names = frame.module.names, frame.module.names | type_parameters
+    try:
+        formals = _formals(frame, node.args)
+        returns = node.returns and annotation(frame, node.returns)
+    finally:
+        frame.module.names = names
+    local_names = frozenset([*(formal.name for formal in formals), *assigned_names(node.body)])
+    definition = Definition(frame.module, node, formals, returns, local_names, type_parameters)
+    *outer, innermost = node.decorator_list
+    with frame.at(innermost):
+        _decorate(frame, definition, innermost)
+    if definition.options:
+        _check_kernel(frame, definition)
+    for decorator in outer:
+        with frame.at(decorator):
+            _override(frame, definition, decorator)
+    return definition
+
+
+def strings(node: ast.expr, what: str) -> tuple[str, ...]:
+    items = node.elts if isinstance(node, ast.List | ast.Tuple) else [node]
+    texts = tuple(item.value for item in items if isinstance(item, ast.Constant) and isinstance(item.value, str))
+    if len(texts) < len(items):
+        raise error(f"{what} must be written out as strings")
+    return texts
+
+
+def _type_parameters(frame: Frame, node: ast.FunctionDef) -> dict[str, Operand]:
+    """`def f[T: (f32, f64)](…)`, which Python has from 3.12."""
+    found: dict[str, Operand] = {}
+    for parameter in getattr(node, "type_params", ()):
+        choices = evaluate(frame, parameter.bound) if getattr(parameter, "bound", None) else None
+        found[parameter.name] = type_variable(parameter.name, list(choices.items) if isinstance(choices, Group) else [])
+    return found
+
+
+def _formals(frame: Frame, declared: ast.arguments) -> tuple[Formal, ...]:
+    if rest := declared.vararg or declared.kwarg:
+        with frame.at(rest):
+            raise error("kernels do not have `*args` or `**kwargs`", "name each parameter")
+    positional = [*declared.posonlyargs, *declared.args]
+    defaults = [*[None] * (len(positional) - len(declared.defaults)), *declared.defaults, *declared.kw_defaults]
+    formals: dict[str, Formal] = {}
+    for node, default in zip([*positional, *declared.kwonlyargs], defaults, strict=True):
+        with frame.at(node):
+            if node.arg in formals:
+                raise error(f"'{node.arg}' is a parameter twice")
+            wanted = node.annotation and annotation(frame, node.annotation)
+            formals[node.arg] = Formal(node, wanted, default and evaluate(frame, default))
+    return tuple(formals.values())
+
+
+def _decorate(frame: Frame, definition: Definition, decorator: ast.expr) -> None:
+    call = decorator if isinstance(decorator, ast.Call) else ast.Call(decorator, [], [])
+    if isinstance(call.func, ast.Attribute) and call.func.attr == "when":
+        raise error("`.when(…)` goes above a `@kernel` or an `@extern`")
+    match evaluate(frame, call.func):
+        case Builtin("kernel") if not call.args:
+            definition.options = _options(frame, call)
+        case Builtin("extern"):
+            definition.options, definition.extern = Options(), _extern(frame, definition, call)
+        case Builtin("helper" | "lane_by_lane" as name) if not call.args and not call.keywords:
+            definition.serial = name == "lane_by_lane"
+        case _:
+            raise error(f"`@{spelling(decorator)}` is not a decorator of the kernel language", f"use {_KINDS}")
+
+
+def _keywords(frame: Frame, call: ast.Call, known: tuple[str, ...]) -> dict[str, ast.expr]:
+    for keyword in call.keywords:
+        if keyword.arg not in known:
+            close = nearest(keyword.arg or "", known)
+            with frame.at(keyword):
+                remedy = f"did you mean `{close}`?" if close else f"it takes {', '.join(known)}"
+                raise error(f"`@{spelling(call.func)}` has no option `{keyword.arg}`", remedy)
+    return {keyword.arg: keyword.value for keyword in call.keywords if keyword.arg}
+
+
+def _options(frame: Frame, call: ast.Call) -> Options:
+    options = Options()
+    for name, node in _keywords(frame, call, Options._fields).items():
+        with frame.at(node):
+            match name, evaluate(frame, node):
+                case "fastmath", Literal(bool(flag)):
+                    options = options._replace(fastmath=flag)
+                case "boundscheck", Literal(bool(flag)):
+                    options = options._replace(boundscheck=flag)
+                case "width", Literal(int(width)) if 0 < width <= limits.WIDTH and width.bit_count() == 1:
+                    options = options._replace(width=int(width))
+                case "width", Nothing():
+                    pass
+                case "width", _:
+                    raise error(f"a width of {spelling(node)} is impossible", f"use a power of two up to {limits.WIDTH}")
+                case _:
+                    raise error(f"`{name}` must be True or False")
+    return options
+
+
+def _extern(frame: Frame, definition: Definition, call: ast.Call) -> Extern:
+    keywords = _keywords(frame, call, ("writes", "symbol"))
+    file = evaluate(frame, call.args[0]) if len(call.args) == 1 else None
+    symbol = evaluate(frame, keywords["symbol"]) if "symbol" in keywords else Nothing()
+    if not isinstance(file, Text) or not isinstance(symbol, Text | Nothing):
+        raise error("`@extern` takes a file's name", 'write `@extern("body.c")`, with `symbol="name"` if the name differs')
+    if not file.text.lower().endswith((".c", ".cc", ".cpp", ".cxx", ".ll", ".bc")):
+        raise error(f"{file.text!r} is not a .c, .cpp, .ll or .bc file")
+    if "\0" in file.text or not (frame.module.source.path.parent / file.text).is_file():
+        raise error(f"there is no file {file.text!r}", "give its path relative to this module")
+    name = symbol.text if isinstance(symbol, Text) else definition.name
+    if not re.fullmatch(r"(?!msimd_)[A-Za-z_]\w*", name, re.ASCII):
+        raise error(f"{name!r} cannot name a C function", "give `symbol=` an ASCII identifier that does not start with msimd_")
+    writes = strings(keywords["writes"], "`writes`") if "writes" in keywords else ()
+    arrays = [formal.name for formal in definition.formals if isinstance(formal.annotation, ArrayOf)]
+    if unknown := [each for each in writes if each not in arrays]:
+        raise error(f"`writes` lists '{unknown[0]}', which is not an array parameter", f"the arrays are: {', '.join(arrays)}")
+    return Extern(file.text, name, writes)
+
+
+def _check_kernel(frame: Frame, definition: Definition) -> None:
+    for formal in definition.formals:
+        with frame.at(formal.node):
+            if not isinstance(formal.annotation, TypeName | TypeVariable | ArrayOf):
+                raise error(
+                    f"parameter '{formal.name}' of a kernel needs a scalar or array type",
+                    f"write `{formal.name}: f32`, `{formal.name}: Array[f32]` or the like",
+                )
+            if formal.default and (isinstance(formal.annotation, ArrayOf) or not isinstance(formal.default, Number)):
+                raise error("only a scalar can have a default, and it must be a number")
+    if definition.extern:
+        _check_extern(frame, definition)
+
+
+def _check_extern(frame: Frame, definition: Definition) -> None:
+    if type_variables(definition) or not isinstance(definition.returns or Nothing(), TypeName | Nothing):
+        raise error("an `@extern` is not generic, and returns one scalar or None")
+    for statement in definition.node.body:
+        match statement:
+            case ast.Expr(ast.Constant()) | ast.Pass():
+                pass
+            case ast.Raise(ast.Name("NotImplementedError") | ast.Call(ast.Name("NotImplementedError"))):
+                pass
+            case _:
+                with frame.at(statement):
+                    raise error("the body of an `@extern` is in its file", "write `...` here")
+
+
+def type_variables(definition: Definition) -> list[TypeVariable]:
+    annotations = [formal.annotation for formal in definition.formals]
+    elements = [each.element if isinstance(each, ArrayOf) else each for each in annotations]
+    return list(dict.fromkeys(each for each in elements if isinstance(each, TypeVariable)))
+
+
+def _override(frame: Frame, definition: Definition, decorator: ast.expr) -> None:
+    match decorator:
+        case ast.Call(ast.Attribute(subject, "when"), [_, *_] as needs, []) if definition.requires is None:
+            base = evaluate(frame, subject)
+        case _:
+            raise error("a function takes one decorator, and perhaps one `.when(…)` above it")
+    if not isinstance(base, Definition) or not base.options or base.module is not frame.module or base.requires:
+        raise error(f"`{spelling(subject)}` is not a kernel of this module")
+    if not definition.options:
+        raise error("`.when(…)` goes above a `@kernel` or an `@extern`")
+    if _shape(base) != _shape(definition):
+        raise error(
+            f"{definition.name}() overrides {base.name}(), but its signature differs",
+            f"declare it as `({ast.unparse(base.node.args)})`, with the same result",
+        )
+    names = [name for need in needs for name in strings(need, "the features")]
+    definition.requires = frozenset().union(*map(required_features, names))
+    base.overrides.append(definition)
+
+
+def _shape(definition: Definition) -> object:
+    kinds = [parameter.kind for parameter in calls.signature(definition).parameters.values()]
+    return [(formal.name, formal.annotation) for formal in definition.formals], kinds, definition.returns or Nothing()

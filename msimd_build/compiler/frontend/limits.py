@@ -1,0 +1,11 @@
+"""How much the compiler takes on. Anything larger is refused at once."""
+
+SOURCE_BYTES = 4_000_000
+NESTING = 250  # levels of syntax; each `elif`, and each operator of a chain, is a level
+CALL_DEPTH = 50
+IMPORT_DEPTH = 50
+KERNEL_SIZE = 100_000  # expressions in one kernel, with its helpers written out in full
+SPECIALISATIONS = 256
+LITERAL_BITS = 4096
+TUPLE_ITEMS = 1_000_000
+WIDTH = 64

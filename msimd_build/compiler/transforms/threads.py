@@ -1,0 +1,82 @@
+"""Moves the body of each `parallel` into a task for the thread pool.
+
+A loop with reductions is cut into at most 256 equal chunks, by its length alone. Each chunk reduces in order into
+a slot of its own, and the slots are combined in order, so the bits do not depend on the number of threads.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from msimd_build.compiler.analyses.work import nanoseconds
+from msimd_build.compiler.tree import ops
+from msimd_build.compiler.tree import statements as s
+from msimd_build.compiler.tree.builder import Builder
+from msimd_build.compiler.tree.reductions import combine, fresh_start, with_initial
+from msimd_build.compiler.tree.types import I64
+from msimd_build.compiler.tree.values import Value, subvalues, temp
+from msimd_build.compiler.tree.walk import all_operands, defined_in, rewrite
+
+_CHUNKS = 256
+_UNKNOWN_TRIPS = 32
+
+
+def outline_tasks(function: s.Function) -> s.Function:
+    def outline(statement: s.Statement) -> s.Body | None:
+        if isinstance(statement, s.Spread) and statement.kind == "parallel":
+            return _fork(statement, function)
+        return None
+
+    return replace(function, body=rewrite(function.body, outline))
+
+
+def _fork(loop: s.Spread, function: s.Function) -> s.Body:
+    out = Builder()
+    out.site = loop.site
+    first, last = temp(I64, "first", (0, 2**63 - 1)), temp(I64, "last", (0, 2**63 - 1))
+    work = ops.convert(nanoseconds([loop], _UNKNOWN_TRIPS), I64)
+    slots = {result: out.reserve(result.type, _CHUNKS) for each in loop.reductions for result in each.results}
+    size = ops.add(ops.quot(ops.maximum(ops.sub(loop.count, 1), 0), _CHUNKS), 1)
+    chunks = ops.select(ops.gt(loop.count, 0), ops.add(ops.quot(ops.sub(loop.count, 1), size), 1), 0)
+    with out.collect() as body:
+        if loop.reductions:
+            with out.count(first, last) as chunk:
+                _run_chunk(out, loop, ops.mul(chunk, size), size, lambda result: _slot(slots[result], chunk, result))
+        else:
+            with out.count(first, last, loop.index):
+                out.emit(*loop.body)
+    local = defined_in(body) | {first.detail, last.detail}
+    captured = tuple(each for each in subvalues(all_operands(body)) if each.op == "temp" and each.detail not in local)
+    task = s.Function(f"{function.symbol}_task", (first, last, *captured), body, unaliased=function.unaliased)
+    out.emit(s.Fork(task, captured, chunks if loop.reductions else loop.count, work))
+    for reduction, initial in with_initial(loop):
+        cells = [out.cell(value) for value in initial]
+        with out.count(ops.ZERO, chunks) as chunk:
+            partial = [out.load(result.type, _slot(slots[result], chunk, result)) for result in reduction.results]
+            out.set_all(cells, combine(reduction, out.get_all(cells), partial))
+        out.emit(*(s.Get(result, cell) for result, cell in zip(reduction.results, cells, strict=True)))
+    return out.body
+
+
+def _slot(slots: Value, chunk: Value, result: Value) -> Value:
+    return ops.offset(slots, chunk, result.type)
+
+
+def _run_chunk(out: Builder, loop: s.Spread, start: Value, size: Value, slot: Callable[[Value], Value]) -> None:
+    cells = {each: [out.cell(value) for value in fresh_start(each, initial)] for each, initial in with_initial(loop)}
+
+    def accumulate(statement: s.Statement) -> s.Body | None:
+        match statement:
+            case s.Peek(result, reduction) if reduction in cells:
+                return [s.Get(result, cells[reduction][0])]
+            case s.Reduce(reduction, values) if reduction in cells:
+                with out.collect() as update:
+                    held = cells[reduction]
+                    out.set_all(held, values if reduction.op == "best" else combine(reduction, out.get_all(held), values))
+                return update
+        return None
+
+    with out.count(start, ops.add(start, ops.minimum(size, ops.sub(loop.count, start))), loop.index):
+        out.emit(*rewrite(loop.body, accumulate))
+    for reduction, held in cells.items():
+        for result, value in zip(reduction.results, out.get_all(held), strict=True):
+            out.store(slot(result), value)

@@ -1,0 +1,1 @@
+"""The typed tree: structured SSA, with pure values that float between statements."""

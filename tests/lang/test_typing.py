@@ -1,0 +1,29 @@
+"""Kernel source, and the stubs generated from it, pass `mypy --strict`."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from msimd_build.compiler.interface import KernelSource
+from msimd_build.glue.stub import stub_source
+
+ROOT = Path(__file__).parents[2]
+SAMPLES = Path(__file__).parent / "samples"
+
+
+def test_source_stubs_and_their_callers_pass_strict_mypy(tmp_path):
+    for path in (ROOT / "tests/calls/samples/callee.py", SAMPLES / "shadowing.py"):
+        stub = stub_source(DESCRIBE)
+        assert "msimd_build" not in stub
+        (tmp_path / f"{path.stem}.pyi").write_text(stub, encoding="utf-8")
+    sources = [SAMPLES / "typed_kernels.py", ROOT / "example_project/src/lookalike"]
+    (tmp_path / "caller.py").write_bytes((SAMPLES / "caller.py").read_bytes())
+    done = subprocess.run(
+        [sys.executable, "-m", "mypy", "--strict", "--cache-dir", os.devnull, *sources, "caller.py"],
+        cwd=tmp_path,
+        env={**os.environ, "MYPYPATH": str(ROOT)},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
