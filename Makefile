@@ -27,7 +27,7 @@ clean:
 	rm -rf $(DEV) $(DEMO)
 
 $(DEV)/ready: $(DEV)/created pyproject.toml
-	$(DEV)/bin/python -m pip install --quiet --editable ".[kernels]" --group test --group lint
+	$(DEV)/bin/python -m pip install --quiet --editable ".[kernels,check]" --group test --group lint
 	touch $@
 
 # Dependency groups need pip 25.1.

@@ -1,0 +1,1 @@
+"""How users reach the product: build backends, the command line, pytest and compile on demand."""
