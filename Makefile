@@ -6,7 +6,7 @@ DEMO := .venv-demo
 .PHONY: test lint demo clean
 
 test: $(DEV)/ready
-	$(DEV)/bin/python -m pytest -n 2 --dist loadfile $(PYTEST_ARGS)
+	$(DEV)/bin/python -m pytest -n 2 --dist loadfile -m "not rig" $(PYTEST_ARGS)
 
 lint: $(DEV)/ready
 	$(DEV)/bin/ruff check

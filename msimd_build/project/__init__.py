@@ -1,0 +1,19 @@
+"""What a project asks for: its `[tool.msimd]` table, the build-time variables, and its kernel modules."""
+
+from msimd_build.project.discovery import is_kernel_module, kernel_modules, python_modules
+from msimd_build.project.reading import read_settings, with_environment
+from msimd_build.project.settings import Pattern, Settings, matching
+from msimd_build.project.variants import Variants, variants_for
+
+__all__ = [
+    "Pattern",
+    "Settings",
+    "Variants",
+    "is_kernel_module",
+    "kernel_modules",
+    "matching",
+    "python_modules",
+    "read_settings",
+    "variants_for",
+    "with_environment",
+]

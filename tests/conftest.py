@@ -1,0 +1,40 @@
+"""What holds for every test: a clean environment, no skips where they are forbidden, and a word on the CPU."""
+
+import os
+
+import pytest
+from support.levels import LEVELS, RUNNABLE
+
+FORBID_SKIPS = os.environ.get("MSIMD_TEST_NO_SKIPS") == "1"
+
+# The developer's own overrides would change what is built and chosen.
+for name in [name for name in os.environ if name.startswith("MSIMD_") and not name.startswith("MSIMD_TEST_")]:
+    del os.environ[name]
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "rig: slow, or needs an emulator or another system; `make test` leaves it out")
+
+
+def _forbid_skip(report):
+    if FORBID_SKIPS and report.skipped and not hasattr(report, "wasxfail"):
+        report.outcome = "failed"
+        report.longrepr = f"{report.longrepr[2]}, and MSIMD_TEST_NO_SKIPS=1 forbids skips"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _forbid_skip((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _forbid_skip((yield))
+
+
+def pytest_terminal_summary(terminalreporter):
+    line = f"Variants run on this CPU: {', '.join(level.name for level in RUNNABLE)}."
+    if beyond := [level.name for level in LEVELS if level not in RUNNABLE]:
+        line += f" It cannot run {', '.join(beyond)}."
+    terminalreporter.write_line(line)
