@@ -1,0 +1,82 @@
+"""What a loader says of itself: a line of JSON in its binary, which tools read without running it."""
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from msimd_build.errors import error
+from msimd_build.targets import Target, architecture
+
+VERSION = 1
+_MARK = "\x7fmsimd manifest\x7f"
+_EMBEDDED = re.compile(re.escape(_MARK.encode()) + rb"([^\0]*)")
+
+
+@dataclass(frozen=True)
+class Variant:
+    target: Target  # Its features are the ones that the loader checks.
+    file: str  # Beside the loader.
+
+
+@dataclass(frozen=True)
+class Manifest:
+    module: str
+    arch: str
+    variants: tuple[Variant, ...]  # Best first.
+    select: str | None = None
+    native: bool = False
+
+    @property
+    def baseline(self) -> Target:
+        return self.variants[-1].target
+
+    def embedded(self) -> str:
+        """The text to put in the loader, as a C string."""
+        variants = [
+            {"target": each.target.name, "file": each.file, "features": sorted(each.target.features)}
+            for each in self.variants
+        ]
+        fields = {"version": VERSION, **vars(self), "variants": variants}
+        return _MARK + json.dumps(fields, separators=(",", ":"))
+
+
+def read_manifests(binary: bytes) -> list[Manifest]:
+    """A loader's manifests, one for each architecture in the file. Any other binary has none."""
+    try:
+        return list(dict.fromkeys(_decode(json.loads(found[1])) for found in _EMBEDDED.finditer(binary)))
+    except (ValueError, LookupError, TypeError, RecursionError):
+        raise error("the loader's manifest is damaged", "build the wheel again") from None
+
+
+def _decode(fields: Any) -> Manifest:
+    if fields["version"] != VERSION:
+        raise error(
+            f"the loader's manifest has version {fields['version']!r}, and this msimd-build reads version {VERSION}",
+            "use the version of msimd-build that built the wheel",
+        )
+    arch = _text(fields["arch"])
+    variants = tuple(Variant(_target(arch, each["features"]), _text(each["file"])) for each in fields["variants"])
+    if not variants:
+        raise ValueError("there is no baseline")
+    select = fields["select"] and _text(fields["select"])
+    return Manifest(_text(fields["module"]), arch, variants, select, bool(fields["native"]))
+
+
+def _target(arch: str, names: Any) -> Target:
+    table = architecture(arch)
+    features = frozenset(map(_text, names))
+    if unknown := sorted(features - table.features.keys()):
+        raise error(
+            f"the loader checks for {', '.join(unknown)}, which this msimd-build does not know",
+            "use the version of msimd-build that built the wheel",
+        )
+    if not any(level <= features for level in table.level_features.values()):
+        raise ValueError("the target is below the floor")
+    return Target(table.name, features)
+
+
+def _text(value: object) -> str:
+    if not isinstance(value, str):
+        raise TypeError("a string was expected")
+    return value

@@ -1,0 +1,47 @@
+/* Libraries and the environment on Linux, macOS and their kin. */
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "loader.h"
+
+static PyObject *msimd_environment(const char *name) {
+    const char *value = getenv(name);
+    return PyBytes_FromString(value ? value : "");
+}
+
+/* Links are not resolved, so that a variant's $ORIGIN is the folder in which Python found the loader. */
+static PyObject *path_beside(const char *file) {
+    static const char anchor = 1;
+    Dl_info self;
+    if (!dladdr(&anchor, &self) || !self.dli_fname)
+        return PyErr_Format(PyExc_ImportError, "cannot find the folder that holds %s", file);
+    const char *slash = strrchr(self.dli_fname, '/');
+    PyObject *path = slash ? PyBytes_FromStringAndSize(self.dli_fname, slash + 1 - self.dli_fname)
+                           : PyBytes_FromString("./");
+    PyBytes_ConcatAndDel(&path, PyBytes_FromString(file));
+    return path;
+}
+
+static int dlopen_flags(void) {
+    PyObject *function = PySys_GetObject("getdlopenflags");
+    if (!function) return RTLD_NOW;
+    PyObject *flags = PyObject_CallNoArgs(function);
+    long value = flags ? PyLong_AsLong(flags) : -1;
+    Py_XDECREF(flags);
+    return (int)value;
+}
+
+static msimd_init_function *msimd_open_beside(const char *file, const char *symbol, PyObject **reason) {
+    int flags = dlopen_flags();
+    PyObject *path = PyErr_Occurred() ? NULL : path_beside(file);
+    if (!path) return NULL;
+    void *library = dlopen(PyBytes_AsString(path), flags);
+    void *function = library ? dlsym(library, symbol) : NULL;
+    if (!function) {
+        const char *problem = dlerror();
+        *reason = PyUnicode_DecodeFSDefault(problem ? problem : file);
+    }
+    Py_DECREF(path);
+    return (msimd_init_function *)function;
+}
