@@ -2,8 +2,10 @@
 PYTHON ?= python3
 DEV := .venv
 DEMO := .venv-demo
+BENCH := .venv-bench
+ISPC := benchmarks/build/ispc
 
-.PHONY: test lint demo clean
+.PHONY: test lint demo bench clean
 
 test: $(DEV)/ready
 	$(DEV)/bin/python -m pytest -n 2 --dist loadfile -m "not rig" $(PYTEST_ARGS)
@@ -23,15 +25,25 @@ demo: $(DEMO)/created
 	$(DEMO)/bin/python -m pip install --quiet --force-reinstall --no-deps $(DEMO)/wheels/lookalike-*.whl
 	$(DEMO)/bin/python example_project/demo.py
 
+# Pass options and the names of parts or kernels in BENCH_ARGS. The benchmark reports a missing ISPC itself.
+bench: $(BENCH)/ready
+	-@[ -d $(ISPC) ] || command -v ispc >/dev/null || ! command -v micromamba >/dev/null || \
+		micromamba create --quiet --yes --prefix "$(CURDIR)/$(ISPC)" --channel conda-forge ispc
+	$(BENCH)/bin/python -m benchmarks $(BENCH_ARGS)
+
 clean:
-	rm -rf $(DEV) $(DEMO)
+	rm -rf $(DEV) $(DEMO) $(BENCH) benchmarks/build
 
 $(DEV)/ready: $(DEV)/created pyproject.toml
 	$(DEV)/bin/python -m pip install --quiet --editable ".[kernels,check]" --group test --group lint
 	touch $@
 
+$(BENCH)/ready: $(BENCH)/created pyproject.toml
+	$(BENCH)/bin/python -m pip install --quiet --editable ".[kernels]" --group bench
+	touch $@
+
 # Dependency groups need pip 25.1.
-$(DEV)/created $(DEMO)/created:
+$(DEV)/created $(DEMO)/created $(BENCH)/created:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: set PYTHON=")'
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python -m pip install --quiet "pip>=25.1"

@@ -1,0 +1,1 @@
+"""Each part measures one thing, and yields sections of the report."""
