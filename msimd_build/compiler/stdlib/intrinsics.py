@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Item = TypeVar("Item")
 
 
 def has_fma() -> bool:
@@ -11,6 +12,19 @@ def has_fma() -> bool:
 
     Outside the `_fast` forms, it may only choose between two ways to the same bits.
     """
+    raise NotImplementedError
+
+
+def pick(x: float, pair: tuple[Item, Item], /) -> Item:
+    """The first of the pair if `x` is an f32, and the second if it is an f64, chosen at compile time.
+
+    A float takes the type of `x`, and an integer the unsigned type of its size.
+    """
+    raise NotImplementedError
+
+
+def polynomial(x: float, coefficients: tuple[float, ...], /) -> float:
+    """`coefficients[0] + coefficients[1] * x + ...`, by Horner's rule; from degree 6 up, as two chains in `x * x`."""
     raise NotImplementedError
 
 

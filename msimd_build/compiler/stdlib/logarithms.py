@@ -1,0 +1,124 @@
+"""log, log2, log10 and log1p: with x = 2**e (1 + f), log(x) is e ln 2 + f, less a small shortfall."""
+
+import math
+
+from msimd_build.compiler.stdlib.coefficients import (
+    LN2_HIGH,
+    LN2_LOW,
+    LOG10_2_HIGH,
+    LOG10_2_LOW,
+    LOG_F32,
+    LOG_F32_FAST,
+    LOG_F64,
+)
+from msimd_build.compiler.stdlib.floats import SMALLEST_NORMAL, Float, add_exact_product
+from msimd_build.compiler.stdlib.intrinsics import pick, polynomial, unlikely
+from msimd_build.lang import bitcast, f32, f64, helper, i32, u32, u64
+
+_ROOT_HALF_F32 = 0x3F3504F3
+_ROOT_HALF_F64 = 0x3FE6A09E667F3BCD
+
+
+@helper
+def _split_normal_f32(x: f32) -> tuple[f32, f32]:
+    offset = bitcast(x, i32) - _ROOT_HALF_F32
+    return f32(offset >> 23), bitcast((offset & (2**23 - 1)) + _ROOT_HALF_F32, f32) - 1
+
+
+@helper
+def _split_normal_f64(x: f64) -> tuple[f64, f64]:
+    # Before AVX-512, x86 can neither shift an i64 right nor convert it, so e goes by way of a counter.
+    offset = bitcast(x, u64) + ((1023 << 52) - _ROOT_HALF_F64)
+    e = bitcast(offset >> 52 | (1023 + 52) << 52, f64) - (2**52 + 1023)
+    return e, bitcast((offset & (2**52 - 1)) + _ROOT_HALF_F64, f64) - 1
+
+
+@helper
+def _is_positive_normal_f32(x: f32) -> bool:
+    # Infinities and NaNs wrap round to negative integers, so one comparison does.
+    return bitcast(bitcast(x, u32) + 2**23, i32) >= 2**24
+
+
+@helper
+def _is_positive_normal_f64(x: f64) -> bool:
+    return SMALLEST_NORMAL[1] <= x < math.inf
+
+
+@helper
+def split(x: Float) -> tuple[Float, Float]:
+    """e and f, with 1 + f between √½ and √2. If log(x) is infinite or NaN, e is that, and f is finite."""
+    split_normal = pick(x, (_split_normal_f32, _split_normal_f64))
+    e, f = split_normal(x)
+    if unlikely(not pick(x, (_is_positive_normal_f32, _is_positive_normal_f64))(x)):
+        e, f = split_normal(x * 2.0**64)
+        e = e - 64 if 0 < x < 1 else -math.inf if x == 0 else x if x > 0 else math.nan
+    return e, f
+
+
+@helper
+def _shortfall_f32(f: f32) -> f32:
+    return f * f * polynomial(f, LOG_F32)
+
+
+@helper
+def _shortfall_f64(f: f64) -> f64:
+    # A polynomial in f would need 20 terms. log(1 + f) is 2 atanh(s), and 2 s is f - s f.
+    s = f / (2 + f)
+    return s * (f - s * s * polynomial(s * s, LOG_F64))
+
+
+@helper
+def _shortfall(f: Float) -> Float:
+    """f - log(1 + f)"""
+    return pick(f, (_shortfall_f32, _shortfall_f64))(f)
+
+
+@helper
+def _natural_f32(e: f32, f: f32) -> f32:
+    return e * math.log(2) + (f - _shortfall_f32(f))  # ln 2 happens to be very near to an f32
+
+
+@helper
+def _natural_f64(e: f64, f: f64) -> f64:
+    return add_exact_product(f - (_shortfall_f64(f) - e * LN2_LOW[1]), e, LN2_HIGH[1])
+
+
+@helper
+def log(x: Float) -> Float:
+    e, f = split(x)
+    return pick(x, (_natural_f32, _natural_f64))(e, f)
+
+
+@helper
+def log1p(x: Float) -> Float:
+    e, f = split(1 + x)
+    # The rounding of 1 + x is harmless, except where the result is small, and there f is x.
+    return math.copysign(pick(x, (_natural_f32, _natural_f64))(e, x if e == 0 else f), x)
+
+
+# In other bases, f's factor is parted into a power of two, which costs no rounding, and a small remainder.
+
+
+@helper
+def log2(x: Float) -> Float:
+    e, f = split(x)
+    return e + (f + (f * 0.4426950408889634 - _shortfall(f) * (1 / math.log(2))))
+
+
+@helper
+def log10(x: Float) -> Float:
+    e, f = split(x)
+    small = e * pick(x, LOG10_2_LOW) - (f * 0.06570551809674817 + _shortfall(f) * math.log10(math.e))
+    return add_exact_product(add_exact_product(small, f, 0.5), e, pick(x, LOG10_2_HIGH))
+
+
+@helper
+def log_f32_fast(x: f32) -> f32:
+    e, f = split(x)
+    return e * math.log(2) + (f - f * f * polynomial(f, LOG_F32_FAST))
+
+
+log_f64_fast = log
+log1p_f32_fast = log1p_f64_fast = log1p
+log2_f32_fast = log2_f64_fast = log2
+log10_f32_fast = log10_f64_fast = log10
