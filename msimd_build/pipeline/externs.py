@@ -1,0 +1,62 @@
+"""The files behind `@extern`: which a target needs, what they include, and whether they define what they should."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from msimd_build.compiler.interface import ExternBody, ModuleInterface
+from msimd_build.errors import Problem, UserError, nearest
+from msimd_build.pipeline.symbols import defined_symbols
+from msimd_build.targets import Target
+
+_INCLUDE = re.compile(rb'^(?:\xef\xbb\xbf)?[ \t]*#[ \t]*include[ \t]*"([^"\r\n]+)"', re.MULTILINE)
+
+
+def is_ir(path: Path) -> bool:
+    return path.suffix.lower() in (".ll", ".bc")
+
+
+def bodies_by_file(interface: ModuleInterface, target: Target) -> dict[Path, tuple[ExternBody, ...]]:
+    files: dict[Path, tuple[ExternBody, ...]] = {}
+    for body in interface.externs:
+        if target in body.targets:
+            path = body.path.resolve()
+            files[path] = (*files.get(path, ()), body)
+    return files
+
+
+def source_files(interface: ModuleInterface) -> tuple[Path, ...]:
+    """All that a module is built from, on any target."""
+    return (*interface.sources, *with_headers(body.path for body in interface.externs))
+
+
+def with_headers(files: Iterable[Path]) -> list[Path]:
+    """The files and all that they `#include "..."`. Every branch of an `#if` counts: an sdist serves every target."""
+    found: dict[Path, Path] = {}
+    waiting = list(files)
+    while waiting:
+        path = Path(os.path.normpath(waiting.pop()))
+        if path.is_file() and found.setdefault(path.resolve(), path) is path:
+            waiting += (path.parent / os.fsdecode(name) for name in _INCLUDE.findall(path.read_bytes()))
+    return sorted(found.values())
+
+
+def check_definitions(object_file: Path, bodies: Iterable[ExternBody], target: Target) -> None:
+    """A linker would let a missing symbol through, since Python's own are missing too."""
+    defined = defined_symbols(object_file.read_bytes())
+    problems = [
+        Problem(f"{body.path.name} does not define {body.symbol}() for {target}", _advice(body, defined), body.location)
+        for body in bodies
+        if body.symbol not in defined
+    ]
+    if problems:
+        raise UserError(*problems)
+
+
+def _advice(body: ExternBody, defined: set[str]) -> str:
+    if any(name.startswith((f"_Z{len(body.symbol)}{body.symbol}", f"?{body.symbol}@")) for name in defined):
+        return 'declare it extern "C"'
+    if close := nearest(body.symbol, defined):
+        return f'did you mean symbol="{close}"?'
+    return "define it there, neither static nor inline, or give its name as symbol="

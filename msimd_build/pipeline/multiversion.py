@@ -1,0 +1,46 @@
+"""The rules for building an existing extension once per target. Its own build system runs the compiler."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from msimd_build.pipeline.flags import isa_flags, target_flags
+from msimd_build.pipeline.plan import Plan
+from msimd_build.pipeline.planning import Build, plan_loader, variant_path
+from msimd_build.pipeline.toolchain import Command
+from msimd_build.targets import Target, best_first
+
+
+def variant_flags(build: Build, target: Target, *, debug: bool = False) -> Command:
+    """To go last when compiling, after the project's flags have been through `flags.without_isa`."""
+    toolchain = build.toolchain_for(target)
+    flags = target_flags(toolchain, target, fp_contract=build.settings.fp_contract)
+    if toolchain.msvc_syntax:
+        return (*flags, "/Brepro")
+    return flags if debug else (*flags, "-g0")
+
+
+def flag_notes(build: Build, module: str, flags: Sequence[str]) -> list[str]:
+    """What a maintainer should know about the flags that the project gives a whole extension."""
+    notes = []
+    if overridden := isa_flags(dict.fromkeys(flags), build.toolchains[0]):
+        notes.append(f"{module}: each target's own flags replace {' '.join(overridden)}")
+    if inexact := [flag for flag in dict.fromkeys(flags) if flag in ("-ffast-math", "-Ofast", "/fp:fast")]:
+        notes.append(f"{module}: with {' '.join(inexact)}, floating-point results may differ between variants")
+    return notes
+
+
+def plan_extension(build: Build, module: str, linked: Mapping[Target, Path], loader: Path) -> tuple[Plan, list[str]]:
+    """Delivers the variants that differ, behind a loader, with a note on each that is left out.
+
+    Some formats record a file's name, so link them all under one name, in different folders.
+    """
+    kept: list[Target] = []
+    notes = []
+    for target in reversed(best_first(linked)):
+        fallback = next((lower for lower in best_first(kept) if target.includes(lower)), None)
+        if fallback and linked[fallback].read_bytes() == linked[target].read_bytes():
+            notes.append(f"{module}: {target} is left out, since its code is the same as for {fallback}")
+        else:
+            kept.append(target)
+    variants = Plan(products={variant_path(loader, target): linked[target] for target in kept})
+    return variants + plan_loader(build, module, kept, loader), notes
