@@ -4,11 +4,12 @@ import argparse
 import os
 import sys
 
-from benchmarks import report
+from benchmarks import ours, report
 from benchmarks.bench import Bench
 from benchmarks.cases import CASES
 from benchmarks.parts import build, calls, large, small, speed, threads, unaligned
 from benchmarks.workspace import BenchmarkError
+from msimd_build.errors import UserError
 
 PARTS = {part.__name__.rpartition(".")[2]: part for part in (speed, small, unaligned, large, calls, threads, build)}
 
@@ -24,6 +25,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("names", nargs="*", metavar="PART|KERNEL", help="default: all; kernels alone imply `speed`")
     parser.add_argument("--rounds", type=int, default=15, help="samples of each contender (default: 15)")
     parser.add_argument("--avx2", action="store_true", help="hold every contender to AVX2")
+    parser.add_argument("--quick", action="store_true", help="skip pip, and build only the variants that will run")
     parser.add_argument("--write", action="store_true", help="put the tables and the chart in docs/performance.md")
     options = parser.parse_intermixed_args()
 
@@ -33,8 +35,8 @@ def parse_arguments() -> argparse.Namespace:
         parser.error("--rounds must be at least 1")
     options.kernels = [name for name in CASES if name in options.names]
     options.parts = [name for name in PARTS if name in options.names] or (["speed"] if options.kernels else list(PARTS))
-    if options.write and (options.kernels or options.avx2):
-        parser.error("--write takes only full measurements: name no kernel, and leave out --avx2")
+    if options.write and (options.kernels or options.avx2 or options.quick):
+        parser.error("--write takes only full measurements: name no kernel, and leave out --avx2 and --quick")
     return options
 
 
@@ -42,7 +44,8 @@ def main() -> None:
     options = parse_arguments()
     if options.avx2:
         os.environ["MSIMD_TARGET"] = "x86-64-v3"
-    bench = Bench([CASES[name] for name in options.kernels or CASES], options.rounds, options.avx2)
+    install = ours.install_directly if options.quick else ours.install_wheel
+    bench = Bench([CASES[name] for name in options.kernels or CASES], options.rounds, options.avx2, install)
     for name in options.parts:
         print(f"## {name}: {PARTS[name].__doc__}\n", flush=True)
         for section in PARTS[name].measure(bench):
@@ -56,3 +59,5 @@ if __name__ == "__main__":
         main()
     except BenchmarkError as error:
         sys.exit(f"error: {error}")
+    except UserError as error:
+        sys.exit(str(error))

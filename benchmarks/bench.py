@@ -1,6 +1,6 @@
 """One run's choices, and the contenders, which are built when a part first asks for them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -24,6 +24,7 @@ class Bench:
     cases: Sequence[Case]
     rounds: int
     avx2_only: bool
+    install: Callable[[str, Mapping[str, str]], None]  # builds a package of ours from its modules' texts
 
     @cached_property
     def peers(self) -> peers.Peers:
@@ -41,19 +42,15 @@ class Bench:
             from_extension(ours.BASELINE, ours.baseline_variant(SUITE_PACKAGE, "default")),
         )
 
-    def install(self, package: str, modules: Mapping[str, str]) -> None:
-        ours.install_wheel(package, modules)
-
-    def checked_arguments(self, case: Case, size: int | None = None, offset: int = 0) -> Arguments:
-        """Arguments on which every contender has just given the right answer."""
-        arguments = case.arguments(size, offset)
-        contenders = [*self.peers.tuned, self.ours.default, self.ours.fastmath]
-        answers.check(case, arguments, self.peers.plain, contenders)
+    def checked(self, case: Case, arguments: Arguments, rivals: Sequence[Contender]) -> Arguments:
+        """Returns the arguments once our builds and these peers have given the right answer on them."""
+        answers.check(case, arguments, self.peers.plain, [*rivals, self.ours.default, self.ours.fastmath])
         answers.check_same_bits(case, arguments, self.ours.default, self.ours.baseline)
         return arguments
 
-    def best_peer(self, times: Mapping[str, float]) -> str:
-        return min((peer.name for peer in self.peers.tuned), key=times.__getitem__)
+    def best_peer(self, times: Mapping[str, float], family: str | None = None) -> Contender:
+        timed = (peer for peer in self.peers.tuned if peer.name in times and family in (None, peer.family))
+        return min(timed, key=lambda peer: times[peer.name])
 
     def description(self) -> str:
         missing = "".join(f" **Missing peer: {peer}.**" for peer in self.peers.missing)

@@ -1,15 +1,20 @@
-"""Builds our kernels as a user would: a project, `pip wheel`, and the wheel's files."""
+"""Builds our kernels: as a user would, with `pip wheel`, or by a short cut for work on the compiler."""
 
 import json
+import os
 import shutil
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from types import ModuleType
 from zipfile import ZipFile
 
 from benchmarks.contenders import load
 from benchmarks.workspace import BUILD, run, write_if_changed
+from msimd_build.compiler.interface import KernelSource
+from msimd_build.pipeline import Workers, build_kernel_module
+from msimd_build.project import Settings
+from msimd_build.targets import Target, host_target, parse_target
 
 BASELINE = "x86-64"
 TARGETS = ("x86-64-v3", "x86-64-v4", "x86-64-v4+avx512vnni+avx512vpopcntdq+avx512vbmi")
@@ -29,11 +34,11 @@ targets = {targets}
 """
 
 
-def write_project(package: str, modules: Mapping[str, str], targets: Sequence[str] = TARGETS) -> Path:
+def write_project(package: str, modules: Mapping[str, str]) -> Path:
     """A fresh project of one package, which holds the given module texts."""
     project = BUILD / "projects" / package
     shutil.rmtree(project, ignore_errors=True)
-    write_if_changed(project / "pyproject.toml", PYPROJECT.format(package=package, targets=json.dumps(targets)))
+    write_if_changed(project / "pyproject.toml", PYPROJECT.format(package=package, targets=json.dumps(TARGETS)))
     for name, text in {"__init__": "", **modules}.items():
         write_if_changed(project / package / f"{name}.py", text)
     return project
@@ -53,6 +58,18 @@ def install_wheel(package: str, modules: Mapping[str, str]) -> None:
         archive.extractall(SITE)
 
 
+def install_directly(package: str, modules: Mapping[str, str]) -> None:
+    """The same files without pip or setuptools, and for only the two variants that will run."""
+    folder = write_project(package, modules) / package
+    settings = Settings(targets=(_best_target(),))
+    with Workers() as workers:
+        for name in modules:
+            source = KernelSource(f"{package}.{name}", folder / f"{name}.py")
+            build_kernel_module(source, folder, settings, runtime_cache=BUILD / "runtime", workers=workers)
+    shutil.rmtree(SITE / package, ignore_errors=True)
+    shutil.copytree(folder, SITE / package)
+
+
 def chosen_variant(package: str, module: str) -> ModuleType:
     return load(f"{package}.{module}", SITE / package / f"{module}.abi3.so")
 
@@ -60,3 +77,9 @@ def chosen_variant(package: str, module: str) -> ModuleType:
 def baseline_variant(package: str, module: str) -> ModuleType:
     """Opened directly, since the loader gives a process only one variant."""
     return load(f"{package}_baseline.{module}", SITE / package / f"{module}.{BASELINE}.abi3.so")
+
+
+def _best_target() -> Target:
+    ceiling = os.environ.get("MSIMD_TARGET")
+    limit = parse_target(ceiling) if ceiling else host_target()
+    return [target for target in map(parse_target, (BASELINE, *TARGETS)) if limit.includes(target)][-1]

@@ -26,6 +26,10 @@ class Peers:
     missing: list[str] = field(default_factory=list)
 
     @property
+    def families(self) -> list[str]:
+        return list(dict.fromkeys(peer.family for peer in self.tuned))
+
+    @property
     def numba(self) -> list[Contender]:
         return [peer for peer in self.tuned if peer.family == "Numba"]
 

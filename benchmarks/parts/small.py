@@ -20,7 +20,7 @@ def measure(bench: Bench) -> Iterator[Section]:
         empty = call_times(case, emptied(case.arguments(SIZES[0])), [ours], bench.rounds, SHORT_SAMPLE_SECONDS)
         row = [case.name, duration(empty[ours.name])]
         for size in SIZES:
-            arguments = bench.checked_arguments(case, size)
+            arguments = bench.checked(case, case.arguments(size), numba)
             times = call_times(case, arguments, [ours, *numba], bench.rounds, SHORT_SAMPLE_SECONDS)
             our_time = times.pop(ours.name)
             row.append(duration(our_time))

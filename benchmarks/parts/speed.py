@@ -16,7 +16,7 @@ Times = Mapping[str, Mapping[str, float]]  # seconds, by kernel and contender
 def measure(bench: Bench) -> Iterator[Section]:
     ours, peers = bench.ours, bench.peers
     contenders = [ours.default, ours.fastmath, ours.baseline, peers.plain, *peers.tuned]
-    inputs = {case: bench.checked_arguments(case) for case in bench.cases}
+    inputs = {case: bench.checked(case, case.arguments(), peers.tuned) for case in bench.cases}
     times = {case.name: kernel_times(case, inputs[case], contenders, bench.rounds) for case in bench.cases}
     yield Section("machine", f"{machine.description()}.\n{bench.description()}")
     yield _each_peer(bench, times)
@@ -29,7 +29,7 @@ def _against_best_peer(bench: Bench, times: Times) -> Section:
     speed, rows = {}, []
     for case in bench.cases:
         time = times[case.name]
-        peer = bench.best_peer(time)
+        peer = bench.best_peer(time).name
         speed[case.name] = [time[peer] / time[mode] for mode in modes]
         durations = (duration(time[name]) for name in (peer, *modes))
         rows.append([case.name, f"{case.size:,} {case.input}", peer, *durations, *map(ratio, speed[case.name])])
@@ -53,11 +53,10 @@ def _against_plain_wheel(bench: Bench, times: Times) -> Section:
 
 
 def _each_peer(bench: Bench, times: Times) -> Section:
-    families = list(dict.fromkeys(peer.family for peer in bench.peers.tuned))
+    families = bench.peers.families
 
     def speed_of(family: str, time: Mapping[str, float]) -> float:
-        best_build = min(time[peer.name] for peer in bench.peers.tuned if peer.family == family)
-        return time[bench.best_peer(time)] / best_build
+        return time[bench.best_peer(time).name] / time[bench.best_peer(time, family).name]
 
     speed = {kernel: [speed_of(family, time) for family in families] for kernel, time in times.items()}
     means, _ = _by_column(speed)

@@ -12,11 +12,11 @@ def measure(bench: Bench) -> Iterator[Section]:
     ours = bench.ours
     rows, speeds = [], []
     for case in bench.cases:
-        shifted = bench.checked_arguments(case, offset=1)
+        shifted = bench.checked(case, case.arguments(offset=1), bench.peers.tuned)
         times = kernel_times(case, shifted, [ours.default, ours.fastmath, *bench.peers.tuned], bench.rounds)
         calls = {"aligned": ours.default.bind(case, case.arguments()), "shifted": ours.default.bind(case, shifted)}
         own = best_times(calls, bench.rounds)
-        peer = bench.best_peer(times)
+        peer = bench.best_peer(times).name
         speeds.append(
             [times[peer] / times["default"], times[peer] / times["fastmath"], own["aligned"] / own["shifted"]]
         )
