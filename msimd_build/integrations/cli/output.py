@@ -59,6 +59,11 @@ def progress() -> Iterator[Callable[[str], None]]:
         show("")
 
 
+def printable(text: str) -> str:
+    """Text from somebody's file, with its control characters spelt out so that they do not reach the terminal."""
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
+
+
 def size_text(size: int) -> str:
     for unit, scale in (("GB", 10**9), ("MB", 10**6), ("kB", 10**3)):
         if size >= scale:

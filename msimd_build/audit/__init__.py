@@ -1,0 +1,1 @@
+"""Reads wheels and binaries, without running them, and returns what it finds as data."""

@@ -1,0 +1,189 @@
+"""Holds each binary of a package to what will have been checked when it runs."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from msimd_build.audit.decoding import Survey, Use, survey
+from msimd_build.audit.exemptions import Exemptions
+from msimd_build.audit.files import Package, open_package
+from msimd_build.audit.images import DamagedError, ForeignError, Image, read_images
+from msimd_build.audit.modules import find_modules, named_variant
+from msimd_build.audit.report import UNKNOWN, Binary, Finding, Note, Report, Role
+from msimd_build.errors import error
+from msimd_build.glue.c_text import init_symbol
+from msimd_build.targets import ARCHITECTURES, Target, architecture, best_first, floor
+
+
+@dataclass(frozen=True)
+class _Duty:
+    """What one architecture's part of a file has to live up to."""
+
+    role: Role
+    target: Target
+    export: str | None = None
+    lower_variants: tuple[Target, ...] = ()
+
+
+def check(path: Path, exemptions: Exemptions | None = None, progress: Callable[[str], None] | None = None) -> Report:
+    """Raises UserError if anything that should be checked cannot be read."""
+    with open_package(path) as package:
+        checker = _Checker(package, exemptions or Exemptions())
+        for name in checker.files:
+            if progress:
+                progress(f"Decoding {name}")
+            checker.check_file(name)
+    report = checker.report
+    if not report.binaries and checker.foreign:
+        raise checker.foreign[0]
+    if not report.binaries and path.is_dir():
+        raise error(f"there is no wheel or binary in {path}")
+    return report
+
+
+class _Checker:
+    def __init__(self, package: Package, exemptions: Exemptions) -> None:
+        self.report = Report(str(package.path))
+        self.foreign: list[Exception] = []
+        self._package, self._exemptions = package, exemptions
+        self._duties: dict[str, dict[str, _Duty]] = {}  # By file, then by architecture.
+        self._baselines: dict[str, Target] = {}
+
+        binaries = package.binaries()
+        self._assign_listed(binaries)
+        self._assign_unlisted([name for name in binaries if name not in self._duties])
+        self.files = list(dict.fromkeys([*self._duties, *binaries]))
+
+    def _assign_listed(self, binaries: list[str]) -> None:
+        for module in find_modules(self._package, binaries):
+            manifest = module.manifest
+            export = init_symbol(manifest.module)
+            self._assign(module.loader, _Duty("loader", floor(manifest.arch), export))
+            for variant in manifest.variants:
+                file, target = module.file_of(variant), variant.target
+                if file in self._package.members:
+                    lower = [each.target for each in manifest.variants if each.target.features < target.features]
+                    self._assign(file, _Duty("variant", target, export, tuple(lower)))
+                else:
+                    which = "baseline" if target == manifest.baseline else "variant"
+                    message = f"the {target} {which} that {module.loader} lists is missing"
+                    self.report.findings.append(Finding("missing-variant", file, manifest.arch, message))
+            if self._package.is_one_distribution():
+                known = self._baselines.get(manifest.arch, manifest.baseline)
+                self._baselines[manifest.arch] = best_first([known, manifest.baseline])[-1]
+
+    def _assign_unlisted(self, binaries: list[str]) -> None:
+        for name in binaries:
+            if named := named_variant(name):
+                loader, target = named
+                self._assign(name, _Duty("variant", target))
+                if not self._package.only:
+                    state = "is not a loader that lists it" if loader in self._package.members else "is missing"
+                    message = f"nothing loads this variant: {loader} {state}"
+                    self.report.findings.append(Finding("missing-loader", name, target.arch, message))
+
+    def _assign(self, file: str, duty: _Duty) -> None:
+        self._duties.setdefault(file, {})[duty.target.arch] = duty
+
+    def check_file(self, name: str) -> None:
+        duties = self._duties.get(name, {})
+        images = self._read(name)
+        for arch in sorted(duties.keys() & ARCHITECTURES.keys() - {image.arch for image in images}):
+            self.report.findings.append(Finding("bad-variant", name, arch, f"it has no code for {arch}"))
+        is_unreachable_part = any(duty.role == "variant" for duty in duties.values())
+        for image in images:
+            if image.arch in duties or not is_unreachable_part:
+                self._check_image(name, image, duties.get(image.arch))
+
+    def _read(self, name: str) -> list[Image]:
+        try:
+            with self._package.unpacked(name) as path:
+                return read_images(path)
+        except DamagedError as problem:
+            raise self._package.unreadable(name, str(problem)) from None
+        except ForeignError as problem:
+            reason = f"{problem}; only x86-64 and aarch64 libraries and programs are decoded"
+            self.foreign.append(self._package.unreadable(name, reason))
+            self.report.notes.append(Note("not-checked", name, f"not checked: {problem}"))
+            return []
+
+    def _check_image(self, name: str, image: Image, duty: _Duty | None) -> None:
+        found = survey(image)
+        used = frozenset().union(*(use.features for use in found.uses))
+        if duty is None and image.arch in self._baselines:
+            duty = self._duty_of_bystander(name, self._baselines[image.arch], found, used)
+        if duty:
+            self._hold_to(duty, name, image, found)
+            if lower := [target for target in duty.lower_variants if used <= target.features]:
+                message = f"it uses nothing beyond {lower[-1]}, so it is probably no faster than that variant"
+                self.report.notes.append(Note("redundant-variant", name, message))
+        self.report.findings += _flush_findings(name, image, found)
+        self.report.notes += _survey_notes(name, found, is_held=duty is not None)
+        self.report.binaries.append(
+            Binary(
+                name,
+                image.format,
+                image.arch,
+                duty.role if duty else "other",
+                duty.target.name if duty else None,
+                apparent_level(image.arch, used),
+                tuple(sorted(used)),
+                found.probes_cpu,
+                sum(len(section.content) for section in image.code),
+            )
+        )
+
+    def _duty_of_bystander(self, name: str, baseline: Target, found: Survey, used: frozenset[str]) -> _Duty | None:
+        """No loader guards a binary that merely shares the wheel, so it must fit the baseline or guard itself."""
+        if found.probes_cpu and not used <= baseline.features:
+            message = f"it goes beyond the baseline, {baseline}, but asks what the CPU has; its guards are not checked"
+            self.report.notes.append(Note("own-dispatch", name, message))
+            return None
+        return _Duty("other", baseline)
+
+    def _hold_to(self, duty: _Duty, name: str, image: Image, found: Survey) -> None:
+        if duty.export and duty.export not in image.exports:
+            self.report.findings.append(Finding("bad-variant", name, image.arch, f"it does not export {duty.export}"))
+        allowed = set()
+        for use in found.uses:
+            if not use.features <= duty.target.features:
+                if self._exemptions.cover(name, use.site.function):
+                    allowed.add(use.site.function)
+                else:
+                    self.report.findings.append(_instruction_finding(name, use, duty))
+        if allowed:
+            listed = ", ".join(sorted(allowed)[:5]) + (f" and {len(allowed) - 5} more" if len(allowed) > 5 else "")
+            self.report.notes.append(Note("allowed", name, f"allowed to go beyond {duty.target}: {listed}"))
+
+
+def apparent_level(arch: str, used: Iterable[str]) -> str:
+    """The level that code with these features was probably compiled for."""
+    table = architecture(arch)
+    if arch == "aarch64":  # Its CPUs are no ladder: many have dotprod or SVE without being Armv9.
+        return floor(arch).with_features(table.features.keys() & used).name
+    levels = table.level_features
+    levelled = [*levels.values()][-1].intersection(used)
+    return next(level for level, features in levels.items() if levelled <= features)
+
+
+def _instruction_finding(name: str, use: Use, duty: _Duty) -> Finding:
+    missing = tuple(sorted(use.features - duty.target.features))
+    if UNKNOWN in missing:
+        message = f"the bytes `{use.site.instruction}` are no instruction that the decoder knows"
+        return Finding("undecodable", name, duty.target.arch, message, use.site, missing, use.count)
+    message = f"`{use.site.instruction}` needs {' and '.join(missing)}, which {duty.target} lacks"
+    return Finding("instruction", name, duty.target.arch, message, use.site, missing, use.count)
+
+
+def _flush_findings(name: str, image: Image, found: Survey) -> Iterator[Finding]:
+    for site in found.flushes_at_load:
+        message = f"`{site.instruction}` turns on flush-to-zero when the file is loaded, for all code on that thread"
+        yield Finding("flush-to-zero", name, image.arch, message, site)
+
+
+def _survey_notes(name: str, found: Survey, *, is_held: bool) -> Iterator[Note]:
+    for site in found.flushes_later:
+        yield Note("flush-to-zero", name, f"{site.function} turns on flush-to-zero, but does not seem to run at load")
+    if is_held and found.inferred_data:
+        message = f"{found.inferred_data:,} bytes among its code look like data, and were not checked"
+        yield Note("data-in-code", name, message)

@@ -1,0 +1,77 @@
+"""Predicts which variant a loader picks, and why, without running it. It mirrors runtime/loader/."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from msimd_build.audit.files import Package
+from msimd_build.audit.modules import Module
+from msimd_build.targets import Target, architecture
+from msimd_build.targets.names import feature_spellings, level_spellings, spelling_key
+
+Outcome = Literal["chosen", "usable", "unsupported", "disabled", "above-ceiling", "missing"]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    target: str
+    file: str
+    size: int | None  # None if the file is missing.
+    outcome: Outcome
+    features: tuple[str, ...] = ()  # Those that rule it out.
+
+
+@dataclass(frozen=True)
+class Situation:
+    """A CPU, and what the environment leaves of it."""
+
+    cpu: Target
+    not_disabled: frozenset[str]
+    under_ceiling: frozenset[str]
+
+
+def situation(cpu: Target, environment: Mapping[str, str]) -> Situation:
+    """Names that the loader would ignore are ignored."""
+    table = architecture(cpu.arch)
+    features = {spelling_key(spelling): name for spelling, name in feature_spellings(table).items()}
+    features["avx512"] = "avx512f"
+    levels = {spelling_key(name): level for name, level in {**level_spellings(table), "baseline": frozenset()}.items()}
+
+    disabled = {features.get(spelling_key(name)) for name in re.split("[,; ]", environment.get("MSIMD_DISABLE", ""))}
+    under_ceiling = cpu.features
+    for ceiling in environment.get("MSIMD_TARGET", "").split(","):
+        level, *extras = map(spelling_key, ceiling.split("+"))
+        if level in levels:
+            under_ceiling &= table.closure([*levels[level], *(features[each] for each in extras if each in features)])
+    return Situation(cpu, cpu.features - disabled, under_ceiling)
+
+
+def verdicts(package: Package, module: Module, now: Situation) -> list[Verdict]:
+    """One for each variant, best first."""
+    found: list[Verdict] = []
+    for variant in module.manifest.variants:
+        file = module.file_of(variant)
+        member = package.members.get(file)
+        outcome, features = _obstacle(variant.target, now, is_baseline=variant.target == module.manifest.baseline)
+        if outcome is None:
+            is_taken = any(each.outcome == "chosen" for each in found)
+            outcome = "missing" if member is None else "usable" if is_taken else "chosen"
+        found.append(Verdict(variant.target.name, file, member.size if member else None, outcome, features))
+    return found
+
+
+def _obstacle(target: Target, now: Situation, *, is_baseline: bool) -> tuple[Outcome | None, tuple[str, ...]]:
+    limits: dict[Outcome, frozenset[str]] = {
+        "unsupported": now.cpu.features if now.cpu.arch == target.arch else frozenset()
+    }
+    if not is_baseline:
+        limits |= {"disabled": now.not_disabled, "above-ceiling": now.under_ceiling}
+    for outcome, present in limits.items():
+        if lacking := in_table_order(target.arch, target.features - present):
+            return outcome, lacking
+    return None, ()
+
+
+def in_table_order(arch: str, features: frozenset[str]) -> tuple[str, ...]:
+    return tuple(name for name in architecture(arch).features if name in features)

@@ -1,0 +1,156 @@
+"""Decodes aarch64, with Capstone.
+
+Capstone is slow, so it is asked once about each distinct word. The instructions that hold an address are nearly all
+distinct, and are in every CPU; they are recognised here, by the encodings in Arm's reference manual.
+"""
+
+import re
+from array import array
+from collections.abc import Iterator
+from functools import cache, lru_cache
+
+import capstone
+
+from msimd_build.audit.decoding.run import FloatEvent, Flow, Needs, Run, Special
+from msimd_build.audit.images import Image, Section
+from msimd_build.targets import floor
+
+# Capstone's groups are LLVM's predicates, such as HasDotProd and HasSVEorSME. These few are not the feature's name.
+_RENAMED = {"fparmv8": "neon", "fuseaes": "aes", "matmulint8": "i8mm", "matmulfp32": "f32mm", "matmulfp64": "f64mm"}
+_FIRST_ALTERNATIVE = re.compile(r"Has(.+?)(?:_?or_?(?:Has)?SME\w*)?")
+
+# Capstone gives no feature for system registers and operations. These are the ones that any program may use.
+_COMMON_SYSTEM_OPERANDS = {"nzcv", "fpcr", "fpsr", "tpidr_el0", "tpidrro_el0", "ctr_el0", "dczid_el0"}
+_COMMON_SYSTEM_OPERANDS |= {"cntvct_el0", "cntfrq_el0", "zva", "cvac", "cvau", "civac", "ivau"}
+_IDENTIFICATION_REGISTER = re.compile(r"(midr|mpidr|revidr|id_\w+)_el1")  # Linux answers for these.
+_SYSTEM_SPACE, _BARRIERS = 0b1101_0101_00, 0xD5033
+_GENERAL_REGISTER = re.compile(r"x(\d+|zr)|#.*")
+
+_ATOMICS = frozenset({"lse"})
+_FLUSH_BIT = 1 << 24
+_CONTROL_BITS = 0x07C8_9F07
+
+
+@cache
+def _capstone() -> capstone.Cs:
+    decoder = capstone.Cs(capstone.CS_ARCH_AARCH64, capstone.CS_MODE_ARM)
+    decoder.detail = True
+    return decoder
+
+
+def _decode(word: int, address: int = 0) -> capstone.CsInsn | None:
+    return next(_capstone().disasm(word.to_bytes(4, "little"), address), None)
+
+
+@cache
+def _features(groups: tuple[int, ...]) -> frozenset[str]:
+    predicates = (_FIRST_ALTERNATIVE.fullmatch(_capstone().group_name(group, "")) for group in groups)
+    names = (predicate[1].lower() for predicate in predicates if predicate)
+    return frozenset(_RENAMED.get(name, name) for name in names) - floor("aarch64").features
+
+
+@lru_cache(maxsize=1 << 19)
+def _needs(word: int) -> Needs | None:
+    if word & 0xFFFF_F01F == 0xD503_201F:  # A hint, such as `bti` or `paciasp`: a no-op on a CPU that does not know it.
+        return None
+    instruction = _decode(word)
+    if instruction is None:
+        return Special.UNDECODABLE
+    if word >> 22 == _SYSTEM_SPACE and word >> 12 != _BARRIERS:
+        return _system_needs(instruction)
+    return _features(tuple(instruction.groups)) or None
+
+
+def _system_needs(instruction: capstone.CsInsn) -> Needs | None:
+    operands = instruction.op_str.lower().split(", ")
+    name = next((each for each in operands if each and not _GENERAL_REGISTER.fullmatch(each)), instruction.mnemonic)
+    if name == "fpcr" and instruction.mnemonic == "msr":
+        return Special.FLOAT_CONTROL
+    if _IDENTIFICATION_REGISTER.fullmatch(name):
+        return Special.PROBE
+    if name in _COMMON_SYSTEM_OPERANDS:
+        return None
+    return _features(tuple(instruction.groups)) or frozenset({name})
+
+
+def _offset(word: int, lowest_bit: int, width: int) -> int:
+    field = word >> lowest_bit & (1 << width) - 1
+    return field - (field >> width - 1 << width)
+
+
+def _is_outline_atomic(before: "array[int]") -> bool:
+    """Whether these are `ldrb w16, [x16, ...]` and `cbz w16, ...`, with which libgcc and compiler-rt test for LSE."""
+    return len(before) == 2 and before[0] & 0xFFC0_03FF == 0x3940_0210 and before[1] & 0xFF00_001F == 0x3400_0010
+
+
+class Aarch64Decoder:
+    alignment = 4
+    padding = re.compile(rb"(?:\0{4}|\x1f\x20\x03\xd5)*+")
+
+    def __init__(self, image: Image, section: Section) -> None:
+        self._base = section.address
+        self._words = array("I", section.content + bytes(-len(section.content) % 4))
+
+    def run(self, start: int, stop: int) -> Run:
+        run = Run(start)
+        pages: dict[int, int] = {}
+        first = (start - self._base) // 4
+        for index in range(first, (stop - self._base + 3) // 4):
+            word, address = self._words[index], self._base + 4 * index
+            run.flow = Flow.ONWARD
+            if word & 0x7C00_0000 == 0x1400_0000:  # b, bl
+                run.branches.append(address + 4 * _offset(word, 0, 26))
+                run.flow = Flow.CALL if word >> 31 else Flow.JUMP
+            elif word & 0xFF00_0010 == 0x5400_0000 or word & 0x7E00_0000 == 0x3400_0000:  # b.cond, cbz, cbnz
+                run.branches.append(address + 4 * _offset(word, 5, 19))
+            elif word & 0x7E00_0000 == 0x3600_0000:  # tbz, tbnz
+                run.branches.append(address + 4 * _offset(word, 5, 14))
+            elif word & 0x1F00_0000 == 0x1000_0000:  # adr, adrp
+                offset = _offset(word, 5, 19) << 2 | word >> 29 & 3
+                if word >> 31:
+                    pages[word & 31] = (address & ~0xFFF) + (offset << 12)
+                else:
+                    run.addresses_taken.append(address + offset)
+            elif word & 0xFFC0_0000 == 0x9100_0000:  # add, which may complete an adrp
+                if (page := pages.pop(word >> 5 & 31, None)) is not None:
+                    run.addresses_taken.append(page + (word >> 10 & 0xFFF))
+            elif word & 0xFFC0_0000 == 0xF940_0000:  # ldr, likewise
+                if (page := pages.get(word >> 5 & 31)) is not None:
+                    run.reads.append(page + 8 * (word >> 10 & 0xFFF))
+            elif word & 0x3B00_0000 == 0x1800_0000 and word >> 24 != 0xDC:  # ldr of a literal
+                run.reads.append(address + 4 * _offset(word, 5, 19))
+            else:
+                self._add_other(run, index, index - first)
+            if run.flow not in (Flow.ONWARD, Flow.CALL):
+                break
+        run.end, run.count = address + 4, index - first + 1
+        return run
+
+    def _add_other(self, run: Run, index: int, position: int) -> None:
+        word = self._words[index]
+        needs = _needs(word)
+        if needs and not (needs == _ATOMICS and _is_outline_atomic(self._words[max(0, index - 2) : index])):
+            run.uses.setdefault(needs, []).append(self._base + 4 * index)
+        if needs is Special.UNDECODABLE or word >> 16 == 0:  # udf
+            run.flow, run.before_oddity = Flow.STOP, position
+        elif word & 0xFE00_0000 == 0xD600_0000:  # br, blr, ret, and their authenticating forms
+            run.flow = (Flow.COMPUTED_JUMP, Flow.CALL, Flow.STOP, Flow.STOP)[word >> 21 & 3]
+        elif word & 0xFFE0_001F == 0xD420_0000:  # brk
+            run.flow = Flow.STOP
+
+    def text(self, address: int) -> str:
+        word = self._words[(address - self._base) // 4]
+        instruction = _decode(word, address)
+        return f"{instruction.mnemonic} {instruction.op_str}".strip() if instruction else f".inst {word:#010x}"
+
+    def float_events(self, start: int, stop: int) -> Iterator[tuple[int, FloatEvent]]:
+        for address in range(start, stop, 4):
+            text = self.text(address).lower()
+            if text.startswith("msr fpcr"):
+                yield address, FloatEvent.WRITE
+            elif text.startswith("ret"):
+                yield address, FloatEvent.RETURN
+            elif constant := re.fullmatch(r"(?:mov|movk|orr) [wx].*?, #(\w+)(?:, lsl #(\d+))?", text):
+                value = int(constant[1], 0) << int(constant[2] or 0)
+                if value & _FLUSH_BIT and not value & ~_CONTROL_BITS:
+                    yield address, FloatEvent.FLUSH_BITS

@@ -1,0 +1,164 @@
+"""Tells the code in a section from the data, and tallies what the code needs.
+
+Whatever control can reach from a function's start is code. That leaves the cases of a `switch`, exception handlers,
+functions that only a pointer leads to, and the tables that MSVC and hand-written assembly keep among the code. Each
+such stretch is code too, unless there is evidence that it is data: see `_is_code`.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from msimd_build.audit.decoding.pieces import Evidence, Piece, Pieces
+from msimd_build.audit.decoding.run import Decoder, Flow, Needs, Run
+from msimd_build.audit.images import Image, Section
+
+_LONGEST_RUN = 4096  # In bytes. It bounds each search for a run's end, which keeps the cost linear.
+_CONVINCING_COUNT = 16  # Random bytes almost never decode to so many ordinary instructions.
+_GOES_ON = (Flow.ONWARD, Flow.CALL)
+
+
+@dataclass(slots=True)
+class Tally:
+    first: int
+    count: int = 0
+
+
+class Trace:
+    def __init__(self, image: Image, section: Section, decoder: Decoder) -> None:
+        self.decoder = decoder
+        self.pieces = Pieces(section, image.symbols)
+        self.tallies: dict[Piece, dict[Needs, Tally]] = {}
+        self.inferred_data = 0  # In bytes.
+
+        self._content, self._base, self._limits = section.content, section.address, range(section.address, section.end)
+        self._all_code = range(image.code[0].address, image.code[-1].end)
+        self._settled = bytearray(len(section.content))
+        self._reads: set[int] = set()
+        self._addresses_taken: set[int] = set()
+        self._jumps: dict[int, int] = {}  # From the end of each forward jump, to its target.
+        self._switches: set[int] = set()  # The starts of the pieces that have a computed jump.
+
+        for data in image.declared_data:
+            if data.start in self._limits:
+                self._settle(data.start, data.stop)
+        self._follow(piece.start for piece in self.pieces.all if piece.evidence is Evidence.FUNCTION)
+        labels = [piece for piece in self.pieces.all if piece.evidence is Evidence.LABEL]
+        for piece in labels:
+            if self._is_open(piece.start) and self._is_plausible(self._run(piece.start, piece), piece, sceptical=False):
+                self._follow([piece.start])
+        for piece in self.pieces.all:
+            self._fill(piece)
+        for piece in labels:
+            if piece.start in self._reads:  # A constant that happened to look like code.
+                self.tallies.pop(piece, None)
+
+    def _follow(self, entries: Iterable[int]) -> None:
+        """Records all that control reaches from addresses that are surely code."""
+        pending, settled, base, limits = list(entries), self._settled, self._base, self._limits
+        while pending:
+            address = pending.pop()
+            if address in limits and not settled[address - base]:
+                piece = self.pieces.at(address)
+                run = self._run(address, piece)
+                self._record(run, piece)
+                pending += run.branches
+                if run.flow in _GOES_ON and run.end < piece.end:
+                    pending.append(run.end)
+
+    def _fill(self, piece: Piece) -> None:
+        """Decides on each part of the piece that control was not seen to reach."""
+        address, after_data, continuing = piece.start, False, False
+        while (offset := self._settled.find(0, address - self._base, piece.end - self._base)) >= 0:
+            if self._base + offset != address:
+                after_data = continuing = False
+            start = self._base + offset
+            address = start if continuing else self._skip_padding(start, piece)
+            if address == piece.end or not self._is_open(address):
+                continue
+            run = self._run(address, piece)
+            if continuing or self._is_code(run, start, piece, after_data):
+                self._record(run, piece)
+                address, after_data, continuing = run.end, False, run.flow in _GOES_ON
+            else:
+                address, after_data = self._skip_data(run, start, piece), True
+
+    def _is_code(self, run: Run, before_padding: int, piece: Piece, after_data: bool) -> bool:
+        """Whether a run that no known branch leads to is code."""
+        if before_padding in self._reads or run.start in self._reads:
+            return False
+        if after_data or before_padding in self._addresses_taken or run.start in self._addresses_taken:
+            return self._is_plausible(run, piece, sceptical=True)
+        if piece.evidence is Evidence.FUNCTION and piece.start in self._switches:
+            return True
+        if piece.evidence is Evidence.LABEL and run.start == piece.start:
+            return True
+        return not self._is_jumped_over(before_padding, piece) and self._is_plausible(run, piece, sceptical=False)
+
+    def _is_jumped_over(self, start: int, piece: Piece) -> bool:
+        """As in `jmp 1f; .byte ...; 1:`, where no computed jump could lead between."""
+        if piece.evidence is Evidence.NONE or piece.start in self._switches or start not in self._jumps:
+            return False
+        return self._settled.find(1, start - self._base, piece.end - self._base) == self._jumps[start] - self._base
+
+    def _is_plausible(self, run: Run, piece: Piece, *, sceptical: bool) -> bool:
+        """Whether a compiler might have written this. A sceptic forgives nothing, and looks past a short run."""
+        count = 0
+        while True:
+            if not all(target in self._all_code for target in run.branches):
+                return False
+            if run.before_oddity is not None:
+                return not sceptical and run.before_oddity >= _CONVINCING_COUNT
+            if run.end > piece.end or (run.end == piece.end and run.flow is Flow.ONWARD):
+                # Only assembly runs on from one label into the next.
+                return not sceptical and piece.evidence is not Evidence.FUNCTION and run.count >= _CONVINCING_COUNT
+            count += run.count
+            if not sceptical or count >= _CONVINCING_COUNT:
+                return True
+            following = self._skip_padding(run.end, piece)
+            if following == piece.end or not self._is_open(following):
+                return run.flow is not Flow.ONWARD
+            run = self._run(following, piece)
+
+    def _run(self, start: int, piece: Piece) -> Run:
+        return self.decoder.run(start, self._open_until(start, piece))
+
+    def _record(self, run: Run, piece: Piece) -> None:
+        self._settle(run.start, run.end)
+        if run.reads:
+            self._reads.update(filter(self._limits.__contains__, run.reads))
+        if run.addresses_taken:
+            self._addresses_taken.update(filter(self._limits.__contains__, run.addresses_taken))
+        if run.flow is Flow.COMPUTED_JUMP:
+            self._switches.add(piece.start)
+        elif run.flow is Flow.JUMP and run.branches and run.end < run.branches[-1] < piece.end:
+            self._jumps[run.end] = run.branches[-1]
+        for needs, addresses in run.uses.items():
+            tallies = self.tallies.setdefault(piece, {})
+            tally = tallies.get(needs) or tallies.setdefault(needs, Tally(addresses[0]))
+            tally.first = min(tally.first, addresses[0])
+            tally.count += len(addresses)
+
+    def _skip_padding(self, address: int, piece: Piece) -> int:
+        stop = self._open_until(address, piece)
+        padding = self.decoder.padding.match(self._content, address - self._base, stop - self._base)
+        return self._base + padding.end() if padding else address
+
+    def _skip_data(self, run: Run, before_padding: int, piece: Piece) -> int:
+        """The next address at which code might start."""
+        alignment = self.decoder.alignment
+        resume = max(run.start + 1, run.end - alignment)
+        resume = min(resume + -resume % alignment, self._open_until(run.start, piece))
+        self.inferred_data += resume - before_padding
+        return resume
+
+    def _is_open(self, address: int) -> bool:
+        return not self._settled[address - self._base]
+
+    def _open_until(self, start: int, piece: Piece) -> int:
+        stop = min(piece.end, start + _LONGEST_RUN)
+        offset = self._settled.find(1, start - self._base, stop - self._base)
+        return stop if offset < 0 else self._base + offset
+
+    def _settle(self, start: int, end: int) -> None:
+        length = min(end, self._limits.stop) - start
+        self._settled[start - self._base : start - self._base + length] = b"\x01" * length
