@@ -64,9 +64,9 @@ def compiler_flags(target: Target, family: Family, earlier: Iterable[str] = ()) 
 
 
 def _x86_flags(target: Target, earlier: set[str]) -> list[str]:
-    # A later -march does not undo -mavx2. Turning a feature off does, and takes all that build on it along.
+    # A later -march does not undo -mavx2. Only turning the feature off does, and compilers differ in what goes with it.
     absent = [feature for feature in X86_64.table if feature.name not in target.features]
-    off = [each.flag for each in absent if not each.recent and target.features.issuperset(each.implies)]
+    off = [each.flag for each in absent if not each.recent]
     rare = [*(each.flag for each in absent if each.recent), *_X86_STRAYS]
     off += [flag for flag in rare if f"-m{flag}" in earlier]
     on = [feature.flag for feature in X86_64.table if feature.name in target.features]

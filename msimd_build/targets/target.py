@@ -54,4 +54,4 @@ def best_first(targets: Iterable[Target]) -> list[Target]:
 def _rank(target: Target) -> tuple[str, int, list[bool]]:
     table = architecture(target.arch)
     level = list(table.levels).index(target.level)
-    return target.arch, level, [name in target.features for name in reversed(table.features)]
+    return target.arch, level, [feature.name in target.features for feature in reversed(table.table)]
