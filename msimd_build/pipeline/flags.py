@@ -17,6 +17,7 @@ _FLOAT_MODE = re.compile(r"-ffast-math|-funsafe-math-optimizations|-ffp-model=(f
 # What has no place in code that we compile ourselves, even if another flag could undo it.
 _FOREIGN = re.compile(
     r"-O.*|-g(\d|gdb\d?|dwarf.*|split-dwarf)?|-std=.*|-flto.*|-Werror.*|-pedantic.*|-mfpmath=.*|-fopenmp.*"
+    r"|-DPy_LIMITED_API.*"
     r"|-f(finite-math-only|associative-math|reciprocal-math|no-signed-zeros|single-precision-constant)"
     r"|/(O\w+|GL|Z[i7I]|WX|fp:.*|std:.*|M[DT]d?)"
 )

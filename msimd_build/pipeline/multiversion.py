@@ -3,10 +3,12 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from msimd_build.errors import error
+from msimd_build.glue.c_text import init_symbol
 from msimd_build.pipeline.flags import isa_flags, target_flags
 from msimd_build.pipeline.plan import Plan
 from msimd_build.pipeline.planning import Build, plan_loader, variant_path
-from msimd_build.pipeline.toolchain import Command
+from msimd_build.pipeline.toolchain import Command, arch_flags
 from msimd_build.targets import Target, best_first
 
 
@@ -17,6 +19,14 @@ def variant_flags(build: Build, target: Target, *, debug: bool = False) -> Comma
     if toolchain.msvc_syntax:
         return (*flags, "/Brepro")
     return flags if debug else (*flags, "-g0")
+
+
+def variant_link_flags(build: Build, target: Target) -> Command:
+    """To go last when linking. With link-time optimisation, that is when the code is generated."""
+    toolchain = build.toolchain_for(target)
+    if toolchain.msvc_syntax:
+        return ("/Brepro",)
+    return (*arch_flags(toolchain), *target_flags(toolchain, target, fp_contract=build.settings.fp_contract))
 
 
 def flag_notes(build: Build, module: str, flags: Sequence[str]) -> list[str]:
@@ -34,6 +44,11 @@ def plan_extension(build: Build, module: str, linked: Mapping[Target, Path], loa
 
     Some formats record a file's name, so link them all under one name, in different folders.
     """
+    if not all(init_symbol(module).encode() in path.read_bytes() for path in linked.values()):
+        raise error(
+            f"{module} does not define {init_symbol(module)}(), so the loader could not start it",
+            "only modules that Python imports can be built per target: leave out a library that ctypes or cffi opens",
+        )
     kept: list[Target] = []
     notes = []
     for target in reversed(best_first(linked)):

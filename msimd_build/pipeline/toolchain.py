@@ -107,6 +107,11 @@ def with_arch(command: Sequence[str], arch: str | None) -> Command:
     return (*rest, "-arch", arch) if arch else tuple(rest)
 
 
+def arch_flags(toolchain: Toolchain) -> Command:
+    """What picks the toolchain's architecture from a compiler that has several."""
+    return toolchain.cc[len(with_arch(toolchain.cc, None)) :]
+
+
 @functools.cache
 def predefined(command: Command, search_path: str | None, language: str = "c") -> dict[str, str]:
     """The macros that a compiler defines when given these flags."""

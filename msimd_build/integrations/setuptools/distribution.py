@@ -1,0 +1,85 @@
+"""Sets a project up, once setuptools has read all of its configuration."""
+
+import distutils.core
+import sys
+import sysconfig
+import traceback
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from setuptools import Distribution
+from setuptools.command.build_py import build_py
+
+from msimd_build.errors import error
+from msimd_build.integrations.setuptools.reporting import note, without_traceback
+from msimd_build.project import Settings, kernel_modules, read_settings
+
+_OLDEST_PYTHON = 11  # of the stable ABI that loaders and kernel modules use
+
+
+@without_traceback()
+def configure(distribution: Distribution, pyproject: Path) -> None:
+    settings = read_settings(pyproject)
+    if settings is None:
+        return
+    distribution.set_defaults()  # type: ignore[attr-defined]  # discovers the packages
+    kernels = kernel_modules(_python_modules(distribution), settings)
+    if not kernels and not settings.extensions:
+        raise error("[tool.msimd] has nothing to build", _what_to_add(distribution), settings.location)
+    if kernels and not settings.objects:
+        _request_llvmlite(distribution)
+    _choose_abi(distribution, only_kernels=not settings.extensions and not distribution.has_ext_modules())
+    _wrap_build_ext(distribution, settings, kernels)
+    if kernels:
+        # They are not in ext_modules, where a project's own build_ext would add flags to them or run Cython on them.
+        distribution.has_ext_modules = lambda: True  # type: ignore[method-assign]
+
+
+def _python_modules(distribution: Distribution) -> dict[str, Path]:
+    """Those that the wheel will hold. The real build_py cannot be set up before the command line is read."""
+    finder: Any = build_py(distribution)
+    finder.packages, finder.py_modules = distribution.packages, distribution.py_modules
+    finder.package_dir = distribution.package_dir or {}
+    finder.check_package = lambda package, package_dir: None  # it may be generated later
+    return {f"{package}.{name}".lstrip("."): Path(file) for package, name, file in finder.find_all_modules()}
+
+
+def _what_to_add(distribution: Distribution) -> str:
+    if distribution.ext_modules:
+        return 'add extensions = ["*"], to build the extension modules for each target'
+    searched = ", ".join(sorted([*(distribution.packages or ()), *(distribution.py_modules or ())]))
+    if not searched:
+        return "setuptools finds no packages here: name them under [tool.setuptools]"
+    return f"add a module that imports from msimd_build.lang; there is none in {searched}"
+
+
+def _request_llvmlite(distribution: Distribution) -> None:
+    """While the backend collects build requirements, its own class is patched in, and reports them by raising."""
+    collector = distutils.core.Distribution
+    for_sdist = any(frame.name == "get_requires_for_build_sdist" for frame in traceback.extract_stack())
+    if collector.__module__ == "setuptools.build_meta" and not for_sdist:
+        requirements = (each.partition(";") for each in metadata.requires("msimd-build") or ())
+        wanted = [name.strip() for name, _, marker in requirements if "kernels" in marker]
+        collector.fetch_build_eggs(distribution, wanted)  # type: ignore[attr-defined]
+
+
+def _choose_abi(distribution: Distribution, *, only_kernels: bool) -> None:
+    options = distribution.get_option_dict("bdist_wheel")
+    _, stated = options.get("py_limited_api", ("", ""))
+    ours = f"cp3{_OLDEST_PYTHON}"
+    has_stable_abi = sys.implementation.name == "cpython" and not sysconfig.get_config_var("Py_GIL_DISABLED")
+    if stated in [f"cp3{minor}" for minor in range(_OLDEST_PYTHON)]:
+        note(f"the wheel is tagged {ours}-abi3, not {stated}-abi3, since the loader needs Python 3.{_OLDEST_PYTHON}")
+        options["py_limited_api"] = ("msimd-build", ours)
+    elif only_kernels and has_stable_abi:
+        options.setdefault("py_limited_api", ("msimd-build", ours))
+
+
+def _wrap_build_ext(distribution: Distribution, settings: Settings, kernels: dict[str, Path]) -> None:
+    from msimd_build.integrations.setuptools.command import MultiTargetBuild
+
+    bases = (MultiTargetBuild, distribution.get_command_class("build_ext"))
+    distribution.cmdclass["build_ext"] = type(
+        "build_ext", bases, {"msimd_settings": settings, "msimd_kernels": kernels}
+    )

@@ -1,0 +1,27 @@
+"""What the plugin writes to the build's log, and how it fails."""
+
+import contextlib
+import logging
+from collections.abc import Iterable, Iterator
+
+from msimd_build.errors import UserError
+from msimd_build.targets import Target, best_first
+
+_log = logging.getLogger("msimd")
+
+
+def note(*notes: str) -> None:
+    for text in notes:
+        _log.warning("msimd: note: %s", text)
+
+
+def built(module: str, targets: Iterable[Target]) -> None:
+    _log.info("msimd: built %s for %s", module, ", ".join(target.name for target in reversed(best_first(targets))))
+
+
+@contextlib.contextmanager
+def without_traceback() -> Iterator[None]:
+    try:
+        yield
+    except UserError as mistake:
+        raise SystemExit(str(mistake)) from None
