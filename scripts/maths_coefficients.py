@@ -1,8 +1,9 @@
 """Derives the maths library's constants, and rewrites msimd_build/compiler/stdlib/coefficients.py. Needs mpmath."""
 
+import argparse
 import struct
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,128 +24,111 @@ LN2 = mp.log(2)
 SLACK = mpf("1.001")  # n comes from a rounded product, so r can stray a little past its interval
 
 
+class Terms(NamedTuple):
+    """How many coefficients to fit. A `last` that is a power of two costs one instruction where others cost two."""
+
+    bits: int
+    count: int
+    last: float = 0
+
+
 class Fit(NamedTuple):
-    """`weight` turns an error in p into a relative error in the result. `fixed` goes before the fitted terms."""
+    """`weight` turns an error in the polynomial into a relative error in the result. `first` goes before the fit."""
 
     name: str
     meaning: str
-    terms: dict[int, int]
+    sizes: tuple[Terms, ...]
     interval: tuple[mpf, mpf]
     function: Function
     weight: Function
-    fixed: tuple[int, ...] = ()
+    first: tuple[int, ...] = ()
 
 
-def of_square(name: str, meaning: str, terms: dict[int, int], end: mpf, f: Function, w: Function, *fixed: int) -> Fit:
+def even(name: str, meaning: str, sizes: tuple[Terms, ...], end: mpf, f: Function, w: Function, *first: int) -> Fit:
     """A polynomial in x², for x up to `end`."""
-    return Fit(name, meaning, terms, (mpf(0), end**2), lambda z: f(mp.sqrt(z)), lambda z: w(mp.sqrt(z)), fixed)
+    return Fit(name, meaning, sizes, (mpf(0), end**2), lambda z: f(mp.sqrt(z)), lambda z: w(mp.sqrt(z)), first)
 
 
-def per_ulp(x: mpf) -> mpf:
-    """For e**x: floats are twice as dense just below 1 as above it."""
-    return 1 if x < 0 else 0.5
+def both(single: int, double: int) -> tuple[Terms, Terms]:
+    return Terms(32, single), Terms(64, double)
+
+
+def power(n: int, factor: float = 1) -> Function:
+    return lambda x: factor * x**n
+
+
+def power_over(n: int, function: Function) -> Function:
+    return lambda x: x**n / function(x)
+
+
+def slope(function: Function, n: int = 1) -> Function:
+    """g, where function(x) = function(0) + xⁿ g(x)."""
+    return lambda x: (function(x) - function(0)) / x**n
+
+
+def curve(function: Function, n: int, factor: float = 1) -> Function:
+    """factor g, where function(x) = x + xⁿ g(x)."""
+    return lambda x: factor * (function(x) - x) / x**n
+
+
+def per_ulp(weight: Function) -> Function:
+    """For an exponential: floats are twice as dense just below 1 as above it."""
+    return lambda x: weight(x) / (1 if x < 0 else 2)
 
 
 def exponentials() -> Iterator[Fit]:
-    natural, binary = (-LN2 / 2 * SLACK, LN2 / 2 * SLACK), (-SLACK / 2, SLACK / 2)
-
-    def curve(x: mpf) -> mpf:
-        return (mp.expm1(x) - x) / x**2
-
-    def slope(x: mpf) -> mpf:
-        return (2**x - 1) / x
-
-    def weight(x: mpf) -> mpf:
-        return x * per_ulp(x)
-
-    usual = {32: 5, 64: 11}
-    yield Fit("EXP", "exp(x) = 1 + x + x² p(x)", {32: 4, 64: 10}, natural, curve, lambda x: x * weight(x))
-    yield Fit("EXPM1", "expm1(x) = x + x² p(x)", {32: 5, 64: 10}, natural, curve, lambda x: x**2 / mp.expm1(x))
-    yield Fit("EXP2", "2**x = p(x)", usual, binary, slope, weight, (1,))
-    yield Fit(
-        "EXP_DOUBLED", "2 exp(x) = p(x)", usual, natural, lambda x: 2 * mp.expm1(x) / x, lambda x: weight(x) / 2, (2,)
-    )
-    yield Fit("EXP2_DOUBLED", "2 * 2**x = p(x)", usual, binary, lambda x: 2 * slope(x), lambda x: weight(x) / 2, (2,))
-    yield Fit("POW_EXP2_F32", "2**x = p(x)", {32: 6}, binary, slope, weight, (1,))
-    end = natural[1]
-    yield of_square("COSH", "cosh(x) = 1 + x² p(x²)", {32: 3, 64: 5}, end, lambda x: (mp.cosh(x) - 1) / x**2, square)
-    yield of_square("SINH", "sinh(x) = x + x³ p(x²)", {32: 2, 64: 5}, end, after_linear(mp.sinh), square)
-
-
-def square(x: mpf) -> mpf:
-    return x**2
-
-
-def after_linear(odd: Function) -> Function:
-    return lambda x: (odd(x) - x) / x**3
+    end = LN2 / 2 * SLACK
+    natural, binary, bend = (-end, end), (-SLACK / 2, SLACK / 2), curve(mp.expm1, 2)
+    sizes = Terms(32, 4, 2**-10), Terms(64, 9, 2**-25)
+    yield Fit("EXP", "exp(x) = 1 + x + x² p(x)", sizes, natural, bend, per_ulp(power(2)))
+    yield Fit("EXPM1", "expm1(x) = x + x² p(x)", both(5, 10), natural, bend, power_over(2, mp.expm1))
+    sizes = Terms(32, 5, 2**-13), Terms(64, 10, 2**-31)
+    yield Fit("EXP2", "2**x = 1 + x p(x)", sizes, binary, slope(lambda x: 2**x), per_ulp(power(1)))
+    weight = per_ulp(power(1, 0.5))
+    yield Fit("EXP_DOUBLED", "2 exp(x) = p(x)", both(5, 11), natural, slope(lambda x: 2 * mp.exp(x)), weight, (2,))
+    yield Fit("EXP2_DOUBLED", "2 * 2**x = p(x)", both(5, 11), binary, slope(lambda x: 2 * 2**x), weight, (2,))
+    yield even("COSH", "cosh(x) = 1 + x² p(x²)", both(3, 5), end, slope(mp.cosh, 2), power(2))
+    yield even("SINH", "sinh(x) = x + x³ p(x²)", both(2, 5), end, curve(mp.sinh, 3), power(2))
 
 
 def logarithms() -> Iterator[Fit]:
     fractions, end = (mp.sqrt(0.5) - 1, mp.sqrt(2) - 1), 3 - mp.sqrt(8)
-    for name, terms in (("LOG_F32", 8), ("LOG_F32_FAST", 7)):
-        yield Fit(
-            name,
-            "log(1 + x) = x - x² p(x)",
-            {32: terms},
-            fractions,
-            lambda x: (x - mp.log1p(x)) / x**2,
-            lambda x: x**2 / mp.log1p(x),
-        )
-    curve = after_linear(mp.atanh)
-    yield of_square("LOG_F64", "2 atanh(x) = 2 x + x³ p(x²)", {64: 7}, end, lambda x: 2 * curve(x), lambda x: x**2 / 2)
-    yield of_square(
-        "POW_LOG2_F32",
-        "2 atanh(x) / ln 2 = x p(x²), in f64",
-        {64: 5},
-        end,
-        lambda x: 2 * mp.atanh(x) / x / LN2,
-        lambda x: LN2 / 2,
-    )
-    yield of_square(
-        "POW_LOG_F64",
-        "2 atanh(x) = 2 x + 2/3 x³ + x⁵ p(x²)",
-        {64: 8},
-        end,
-        lambda x: 2 * (curve(x) - mpf(1) / 3) / x**2,
-        lambda x: x**4 / 2,
-    )
-    yield Fit(
-        "CBRT",
-        "cbrt(1 + x) = p(x), roughly",
-        {32: 3, 64: 6},
-        fractions,
-        lambda x: mp.cbrt(1 + x),
-        lambda x: 1 / mp.cbrt(1 + x),
-    )
+    shortfall, weight = curve(mp.log1p, 2, -1), power_over(2, mp.log1p)
+    yield Fit("LOG_F32", "log(1 + x) = x - x² p(x)", (Terms(32, 8),), fractions, shortfall, weight)
+    yield Fit("LOG_F32_FAST", "log(1 + x) = x - x² p(x)", (Terms(32, 7),), fractions, shortfall, weight)
+    yield even("LOG_F64", "2 atanh(x) = 2 x + x³ p(x²)", (Terms(64, 7),), end, curve(mp.atanh, 3, 2), power(2, 0.5))
+    binary = slope(lambda x: 2 * mp.atanh(x) / LN2)
+    yield even("POW_LOG2_F32", "2 atanh(x) / ln 2 = x p(x²)", (Terms(64, 5),), end, binary, power(0, LN2 / 2))
+    quintic = curve(lambda x: mp.atanh(x) - x**3 / 3, 5, 2)
+    yield even("POW_LOG_F64", "2 atanh(x) = 2 x + 2/3 x³ + x⁵ p(x²)", (Terms(64, 7),), end, quintic, power(4, 0.5))
+
+    def root(x: mpf) -> mpf:
+        return mp.cbrt(1 + x)
+
+    yield Fit("CBRT", "cbrt(1 + x) = p(x)", both(3, 6), fractions, root, power_over(0, root))
 
 
 def trigonometry() -> Iterator[Fit]:
     end = mp.pi / 4 * SLACK
-    for name, terms, reach in (("SIN", {32: 3, 64: 6}, end), ("SIN_HALF_TURN", {32: 4, 64: 8}, 2 * end)):
-        yield of_square(
-            name, "sin(x) = x - x³ p(x²)", terms, reach, lambda x: (x - mp.sin(x)) / x**3, lambda x: x**3 / mp.sin(x)
-        )
-    yield of_square("COS", "cos(x) = p(x²)", {32: 3, 64: 7}, end, lambda x: (mp.cos(x) - 1) / x**2, square, 1)
-    yield of_square("COT", "x cot(x) = p(x²)", {32: 4, 64: 9}, end, lambda x: (x * mp.cot(x) - 1) / x**2, square, 1)
-    yield of_square("ASIN", "asin(x) = x + x³ p(x²)", {32: 5, 64: 12}, mpf(0.5), after_linear(mp.asin), square)
-    yield of_square(
-        "ATAN", "atan(x) = x + x³ p(x²)", {32: 8, 64: 19}, mpf(1), after_linear(mp.atan), lambda x: x**3 / mp.atan(x)
-    )
+    sine, weight = curve(mp.sin, 3, -1), power_over(3, mp.sin)
+    yield even("SIN", "sin(x) = x - x³ p(x²)", both(3, 6), end, sine, weight)
+    yield even("SIN_HALF_TURN", "sin(x) = x - x³ p(x²)", both(4, 8), 2 * end, sine, weight)
+    yield even("COS", "cos(x) = p(x²)", (Terms(32, 3, 2**-15), Terms(64, 7)), end, slope(mp.cos, 2), power(2), 1)
+    yield even("COT", "x cot(x) = p(x²)", both(4, 9), end, lambda x: (x * mp.cot(x) - 1) / x**2, power(2), 1)
+    yield even("ASIN", "asin(x) = x + x³ p(x²)", both(5, 12), mpf(0.5), curve(mp.asin, 3), power(2))
+    yield even("ATAN", "atan(x) = x + x³ p(x²)", both(8, 19), mpf(1), curve(mp.atan, 3), power_over(3, mp.atan))
 
 
 def error_function() -> Iterator[Fit]:
-    yield of_square(
-        "ERF", "erf(x) = x + x p(x²)", {32: 6, 64: 12}, mpf(1), lambda x: mp.erf(x) / x - 1, lambda x: x / mp.erf(x)
-    )
-    for bits, terms, end in ((32, 8, 4), (64, 20, 6)):
-        yield Fit(
-            f"ERFC_ROOT_F{bits}",
-            "erfc(1 + x) = p(x)⁴",
-            {bits: terms},
-            (mpf(0), mpf(end - 1)),
-            lambda x: mp.erfc(1 + x) ** 0.25,
-            lambda x: 4 * mp.erfc(1 + x) ** 0.75,
-        )
+    def root(x: mpf) -> mpf:
+        return mp.erfc(1 + x) ** 0.25
+
+    def weight(x: mpf) -> mpf:
+        return 4 * root(x) ** 3
+
+    yield even("ERF", "erf(x) = x + x p(x²)", both(6, 12), mpf(1), curve(mp.erf, 1), power_over(1, mp.erf))
+    yield Fit("ERFC_ROOT_F32", "erfc(1 + x) = p(x)⁴", (Terms(32, 8),), (mpf(0), mpf(3)), root, weight)
+    yield Fit("ERFC_ROOT_F64", "erfc(1 + x) = p(x)⁴", (Terms(64, 20),), (mpf(0), mpf(5)), root, weight)
 
 
 def literal(number: mpf, bits: int) -> str:
@@ -157,10 +141,10 @@ def literal(number: mpf, bits: int) -> str:
     return next(repr(each) for each in candidates if struct.pack("f", each) == struct.pack("f", nearest))
 
 
-def assignment(name: str, rows: list[list[str]]) -> str:
+def assignment(name: str, rows: Sequence[Sequence[str]]) -> str:
     """One tuple, or a pair of them."""
 
-    def filled(row: list[str], start: str) -> str:
+    def filled(row: Sequence[str], start: str) -> str:
         return textwrap.fill(", ".join(row), 116, initial_indent=start, subsequent_indent=" " * len(start))
 
     if len(rows) == 1:
@@ -168,12 +152,17 @@ def assignment(name: str, rows: list[list[str]]) -> str:
     return "\n".join([f"{name} = (", *(f"{filled(row, '    (')})," for row in rows), ")"])
 
 
+def fitted(fit: Fit, terms: Terms) -> tuple[list[str], str]:
+    """The coefficients, and the error before they are rounded."""
+    found, error = minimax(
+        lambda x: fit.function(x) - terms.last * x**terms.count, fit.weight, *fit.interval, terms.count
+    )
+    coefficients = [*fit.first, *found, *([terms.last] if terms.last else [])]
+    return [literal(each, terms.bits) for each in coefficients], f"2**{float(mp.log(error, 2)):.1f}"
+
+
 def polynomial(fit: Fit) -> str:
-    rows, errors = [], []
-    for bits, terms in fit.terms.items():
-        coefficients, error = minimax(fit.function, fit.weight, *fit.interval, terms)
-        rows.append([literal(each, bits) for each in (*fit.fixed, *coefficients)])
-        errors.append(f"2**{float(mp.log(error, 2)):.1f}")
+    rows, errors = zip(*(fitted(fit, terms) for terms in fit.sizes), strict=True)
     return f"# {fit.meaning}, within {' and '.join(errors)}\n{assignment(fit.name, rows)}"
 
 
@@ -187,15 +176,10 @@ def pieces(number: mpf, bits: int, *places: int) -> list[str]:
 
 
 def constants() -> Iterator[str]:
-    for name, number in (("LN2", LN2), ("LOG10_2", mp.log10(2))):
-        high, low = zip(pieces(number, 32, 16), pieces(number, 64, 42), strict=True)
-        yield "\n".join(
-            [
-                "# The high part times any exponent is exact.",
-                assignment(f"{name}_HIGH", [list(high)]),
-                assignment(f"{name}_LOW", [list(low)]),
-            ]
-        )
+    for name, number, last in (("LN2", LN2, 36), ("LOG10_2", mp.log10(2), 33)):
+        high, low, _ = zip(pieces(number, 32, 16, last), pieces(number, 64, 42, 84), strict=True)
+        lines = [assignment(f"{name}_HIGH", [high]), assignment(f"{name}_LOW", [low])]
+        yield "\n".join(["# Either part times any exponent is exact.", *lines])
     yield assignment("HALF_PI_PIECES", [pieces(mp.pi / 2, 32, 12, 24, 38), pieces(mp.pi / 2, 64, 30, 53, 84)])
     yield f"QUARTER_PI_BITS = 0x{int(mp.pi / 4 * 2**64):X}"
     words = 20
@@ -211,4 +195,9 @@ def module_text() -> str:
 
 
 if __name__ == "__main__":
-    OUTPUT.write_text(module_text(), encoding="utf-8")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--check", action="store_true", help="write nothing, and fail if the file would change")
+    if not parser.parse_args().check:
+        OUTPUT.write_text(module_text(), encoding="utf-8")
+    elif OUTPUT.read_text(encoding="utf-8") != module_text():
+        raise SystemExit(f"{OUTPUT} is out of date: run {__file__}")

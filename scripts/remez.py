@@ -7,7 +7,7 @@ from mpmath import mp, mpf
 
 Function = Callable[[mpf], mpf]
 
-_POINTS_PER_TERM = 24
+_POINTS_PER_TERM = 16
 
 
 def minimax(function: Function, weight: Function, low: mpf, high: mpf, terms: int) -> tuple[list[mpf], mpf]:

@@ -10,15 +10,13 @@ Bits = TypeVar("Bits", u32, u64)
 
 FRACTION_BITS = (23, 52)
 SIGN_POSITION = (31, 63)
-BIAS = (127, 1023)
-SMALLEST_NORMAL = (2.0**-126, 2.0**-1022)
 
 # `x + ROUNDER` rounds x to an integer n, and has n in its lowest bits. Such a sum is called a counter here.
 ROUNDER = (1.5 * 2**23, 1.5 * 2**52)
 
 
 @helper
-def bits_of(x: Float) -> Bits:
+def bits_of(x: Float) -> Bits:  # type: ignore[type-var]  # the result settles it
     return bitcast(x, pick(x, (u32, u64)))
 
 
@@ -42,12 +40,6 @@ def at_most(x: Float, limit: Float) -> Float:
 @helper
 def at_least(x: Float, limit: Float) -> Float:
     return limit if limit > x else x
-
-
-@helper
-def scaled(x: Float, counter: Float) -> Float:
-    """x * 2**n, provided that both x and the result are normal."""
-    return with_bits(x, bits_of(x) + (bits_of(counter) << pick(x, FRACTION_BITS)))
 
 
 @helper

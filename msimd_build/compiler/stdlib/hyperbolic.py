@@ -3,13 +3,14 @@
 from msimd_build.compiler.stdlib.coefficients import COSH, SINH
 from msimd_build.compiler.stdlib.exponentials import (
     BIASED,
+    BIASED_FOR_HALF,
     EXP_IS_NORMAL,
+    extreme_exponential,
     power_of_two,
     reduced,
-    scaled_to_extremes,
     small_expm1,
 )
-from msimd_build.compiler.stdlib.floats import ROUNDER, Float, add_exact_product, at_most, scaled, times_sign
+from msimd_build.compiler.stdlib.floats import Float, add_exact_product, at_most, times_sign
 from msimd_build.compiler.stdlib.intrinsics import pick, polynomial, unlikely
 from msimd_build.lang import helper
 
@@ -17,15 +18,14 @@ from msimd_build.lang import helper
 @helper
 def _half_sum(size: Float, sign: Float) -> Float:
     """(e**size + sign e**-size) / 2, by the addition formula for n ln 2 + r, which needs no division."""
-    counter, r = reduced(size, pick(size, ROUNDER))
+    counter, r = reduced(size, pick(size, BIASED_FOR_HALF))
     square = r * r
     even = square * polynomial(square, pick(r, COSH))
     odd = r + r * square * polynomial(square, pick(r, SINH))
-    half = pick(size, (0.5, 0.5))
-    rising, falling = scaled(half, counter), scaled(sign * half, 2 * pick(size, ROUNDER) - counter)
+    rising, falling = power_of_two(counter), sign * power_of_two(2 * pick(size, BIASED_FOR_HALF) - counter)
     result = (rising + falling) + ((rising + falling) * even + (rising - falling) * odd)
     if unlikely(size > pick(size, EXP_IS_NORMAL)):
-        result = scaled_to_extremes(1 + (even + odd), counter - 1, size)
+        result = extreme_exponential(counter, even + odd, size)
     return result
 
 

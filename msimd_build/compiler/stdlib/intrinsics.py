@@ -24,7 +24,10 @@ def pick(x: float, pair: tuple[Item, Item], /) -> Item:
 
 
 def polynomial(x: float, coefficients: tuple[float, ...], /) -> float:
-    """`coefficients[0] + coefficients[1] * x + ...`, by Horner's rule; from degree 6 up, as two chains in `x * x`."""
+    """`coefficients[0] + coefficients[1] * x + ...`, by Horner's rule; from degree 6 up, as two chains in `x * x`.
+
+    A last coefficient that is a power of two saves an instruction, since its product is exact and can be fused.
+    """
     raise NotImplementedError
 
 

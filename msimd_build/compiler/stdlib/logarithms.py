@@ -11,7 +11,7 @@ from msimd_build.compiler.stdlib.coefficients import (
     LOG_F32_FAST,
     LOG_F64,
 )
-from msimd_build.compiler.stdlib.floats import SMALLEST_NORMAL, Float, add_exact_product
+from msimd_build.compiler.stdlib.floats import Float, add_exact_product
 from msimd_build.compiler.stdlib.intrinsics import pick, polynomial, unlikely
 from msimd_build.lang import bitcast, f32, f64, helper, i32, u32, u64
 
@@ -41,7 +41,7 @@ def _is_positive_normal_f32(x: f32) -> bool:
 
 @helper
 def _is_positive_normal_f64(x: f64) -> bool:
-    return SMALLEST_NORMAL[1] <= x < math.inf
+    return 2.0**-1022 <= x < math.inf
 
 
 @helper
@@ -80,7 +80,7 @@ def _natural_f32(e: f32, f: f32) -> f32:
 
 @helper
 def _natural_f64(e: f64, f: f64) -> f64:
-    return add_exact_product(f - (_shortfall_f64(f) - e * LN2_LOW[1]), e, LN2_HIGH[1])
+    return add_exact_product(f - add_exact_product(_shortfall_f64(f), e, -LN2_LOW[1]), e, LN2_HIGH[1])
 
 
 @helper

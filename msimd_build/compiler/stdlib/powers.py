@@ -3,17 +3,16 @@
 import math
 from typing import TypeVar
 
-from msimd_build.compiler.stdlib.coefficients import LN2_HIGH, LN2_LOW, POW_EXP2_F32, POW_LOG2_F32, POW_LOG_F64
-from msimd_build.compiler.stdlib.exponentials import EXP2_IS_NORMAL, EXP_IS_NORMAL, scaled_to_extremes, small_expm1
-from msimd_build.compiler.stdlib.floats import (
-    ROUNDER,
-    Float,
-    add_exact_product,
-    leading,
-    ordered_two_sum,
-    scaled,
-    times_sign,
+from msimd_build.compiler.stdlib.coefficients import EXP2, LN2_HIGH, LN2_LOW, POW_LOG2_F32, POW_LOG_F64
+from msimd_build.compiler.stdlib.exponentials import (
+    BIASED,
+    EXP2_IS_NORMAL,
+    EXP_IS_NORMAL,
+    exponential,
+    reduced,
+    small_expm1,
 )
+from msimd_build.compiler.stdlib.floats import Float, add_exact_product, leading, ordered_two_sum, times_sign
 from msimd_build.compiler.stdlib.intrinsics import pick, polynomial, unlikely
 from msimd_build.compiler.stdlib.logarithms import split
 from msimd_build.lang import f32, f64, helper, i32, i64, u32, u64
@@ -40,12 +39,9 @@ def _positive_power_f32(e: f32, f: f32, y: f32) -> f32:
     s = f64(f) / (2 + f64(f))
     exponent = f64(y) * (f64(e) + s * polynomial(s * s, POW_LOG2_F32))
     rough = f32(exponent)
-    counter = rough + ROUNDER[0]
-    fraction = polynomial(f32(exponent - f64(counter - ROUNDER[0])), POW_EXP2_F32)
-    result = scaled(fraction, counter)
-    if unlikely(not abs(rough) <= EXP2_IS_NORMAL[0]):
-        result = scaled_to_extremes(fraction, counter, rough)
-    return result
+    counter = rough + BIASED[0]
+    r = f32(exponent - f64(counter - BIASED[0]))
+    return exponential(counter, r * polynomial(r, EXP2[0]), rough, EXP2_IS_NORMAL[0])
 
 
 @helper
@@ -74,13 +70,8 @@ def _positive_power_f64(e: f64, f: f64, y: f64) -> f64:
     y_high = leading(y, u64(26))
     high = y_high * log_high
     low = (y - y_high) * log_high + y * log_low
-    counter = high * (1 / math.log(2)) + ROUNDER[1]
-    n = counter - ROUNDER[1]
-    fraction = 1 + small_expm1(add_exact_product(high, n, -LN2_HIGH[1]) + (low - n * LN2_LOW[1]))
-    result = scaled(fraction, counter)
-    if unlikely(not abs(high) <= EXP_IS_NORMAL[1]):
-        result = scaled_to_extremes(fraction, counter, high)
-    return result
+    counter, r = reduced(high, BIASED[1])
+    return exponential(counter, small_expm1(r + low), high, EXP_IS_NORMAL[1])
 
 
 @helper
@@ -88,7 +79,7 @@ def _special_power(x: Float, y: Float, of_size: Float) -> Float:
     """C's rules for negative, zero and non-finite operands. `of_size` is |x|**y, if both are finite and x is not 0."""
     size = abs(x)
     result = of_size
-    if size == 0 or size == math.inf or abs(y) == math.inf:
+    if size == 0 or size == math.inf or not math.isfinite(y):
         growth = (size - 1) * y
         result = 1 if size == 1 else 0 if growth < 0 else growth * math.inf
     is_whole = math.trunc(y) == y

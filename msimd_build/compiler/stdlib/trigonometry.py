@@ -44,9 +44,8 @@ def tan(x: Float) -> Float:
 
 @helper
 def _sine_of_half_turns(x: Float, counter: Float, n: Float) -> Float:
-    rough, excess = less_quadrants(x, n)
-    r = rough - excess
-    sine = r - r * (r * r) * polynomial(r * r, pick(r, SIN_HALF_TURN))
+    r, excess = less_quadrants(x, n)
+    sine = r - (r * (r * r) * polynomial(r * r, pick(r, SIN_HALF_TURN)) + excess)
     return with_bits(x, bits_of(sine) ^ bits_of(counter) << pick(x, SIGN_POSITION))
 
 
