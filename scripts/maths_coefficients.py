@@ -123,12 +123,13 @@ def error_function() -> Iterator[Fit]:
     def root(x: mpf) -> mpf:
         return mp.erfc(1 + x) ** 0.25
 
-    def weight(x: mpf) -> mpf:
-        return 4 * root(x) ** 3
+    def weight(bits: int) -> Function:
+        """The slope of p⁴, kept from vanishing where erf rounds to 1, so that it does."""
+        return lambda x: 4 * (root(x) ** 4 + 2.0 ** -PRECISION[bits]) ** 0.75
 
     yield even("ERF", "erf(x) = x + x p(x²)", both(6, 12), mpf(1), curve(mp.erf, 1), power_over(1, mp.erf))
-    yield Fit("ERFC_ROOT_F32", "erfc(1 + x) = p(x)⁴", (Terms(32, 8),), (mpf(0), mpf(3)), root, weight)
-    yield Fit("ERFC_ROOT_F64", "erfc(1 + x) = p(x)⁴", (Terms(64, 20),), (mpf(0), mpf(5)), root, weight)
+    yield Fit("ERFC_ROOT_F32", "erfc(1 + x) = p(x)⁴", (Terms(32, 8),), (mpf(0), mpf(3)), root, weight(32))
+    yield Fit("ERFC_ROOT_F64", "erfc(1 + x) = p(x)⁴", (Terms(64, 20),), (mpf(0), mpf(5)), root, weight(64))
 
 
 def literal(number: mpf, bits: int) -> str:

@@ -34,7 +34,7 @@ def vectors():
 @pytest.fixture(scope="module")
 def fast():
     """With and without fused multiply-adds, if this CPU has them."""
-    return variants(kernel_text(calls(), "fastmath=True"), sorted({RUNNABLE[0], RUNNABLE[-1]})).values()
+    return variants(kernel_text(calls(), "fastmath=True"), [RUNNABLE[0], *RUNNABLE[1:][-1:]]).values()
 
 
 @every_function
