@@ -1,4 +1,4 @@
-/* The boundary between compiled kernels and the C runtime. compiler/abi.py is the compiler's side of it.
+/* The boundary between compiled kernels and the C runtime. compiler/llvm/functions.py is the compiler's side of it.
  * Only integers and pointers cross, so it is the same for every target. Nothing here needs Python.h. */
 #ifndef MSIMD_KERNEL_ABI_H
 #define MSIMD_KERNEL_ABI_H

@@ -139,7 +139,9 @@ class _Pair:
         if not (lows[0] and lows[1] and highs[0] and highs[1]):
             return ops.FALSE
         slope = lows[0][0].split(self.nest.index)[0]
-        spans = [low + high for low in lows[0] for high in highs[1]] + [low + high for low in lows[1] for high in highs[0]]
+        spans = [low + high for low in lows[0] for high in highs[1]] + [
+            low + high for low in lows[1] for high in highs[0]
+        ]
         is_parallel = all(not (low.split(self.nest.index)[0] - slope).terms for low in lows[0] + lows[1])
         if not slope.terms or not is_parallel or any(self.nest.index in span.atoms for span in spans):
             return ops.FALSE
@@ -188,7 +190,9 @@ REMEDIES = {
 
 
 def _span(access: Access) -> tuple[Value, Value]:
-    reaches = [ops.mul(ops.sub(extent, 1), stride) for extent, stride in zip(access.extents, access.strides, strict=True)]
+    reaches = [
+        ops.mul(ops.sub(extent, 1), stride) for extent, stride in zip(access.extents, access.strides, strict=True)
+    ]
     ends = [reduce(ops.add, [pick(reach, 0) for reach in reaches]) for pick in (ops.minimum, ops.maximum)]
     first, last = (ops.convert(ops.offset(access.pointer, end, access.element), U64) for end in ends)
     return first, last

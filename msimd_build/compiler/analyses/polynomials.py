@@ -34,7 +34,9 @@ class Polynomial:
         known = {} if known is None else known
         if value not in known:
             expanded = _expand(value, known)
-            is_tame = expanded and len(expanded.terms) <= _MOST_TERMS and all(abs(n) < 2**40 for n in expanded.terms.values())
+            is_tame = (
+                expanded and len(expanded.terms) <= _MOST_TERMS and all(abs(n) < 2**40 for n in expanded.terms.values())
+            )
             known[value] = expanded if expanded and is_tame else Polynomial({Product([value]): 1})
         return known[value]
 
@@ -76,7 +78,9 @@ class Polynomial:
 
     def split(self, atom: Value) -> tuple["Polynomial", "Polynomial"]:
         """a and b, such that this is a * atom + b."""
-        slope = {Product(x for x in product if x is not atom): n for product, n in self.terms.items() if atom in product}
+        slope = {
+            Product(x for x in product if x is not atom): n for product, n in self.terms.items() if atom in product
+        }
         return Polynomial(slope), Polynomial({product: n for product, n in self.terms.items() if atom not in product})
 
     def value(self) -> Value:

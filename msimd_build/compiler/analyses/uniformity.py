@@ -29,6 +29,12 @@ class Uniformity:
     def is_uniform(self, value: Value) -> bool:
         return self.stride(value) is ops.ZERO
 
+    def parts_lanes(self, statement: s.Statement) -> bool:
+        """Whether some of the lanes that enter it may be off inside."""
+        if isinstance(statement, s.If):
+            return not self.is_uniform(statement.condition)
+        return isinstance(statement, s.Block) and statement.label in self.divergent
+
     def stride(self, value: Value) -> Stride:
         if value.op == "temp":
             return self._temps.get(value, ops.ZERO)
@@ -41,7 +47,7 @@ class Uniformity:
             access = Access.of(value)
             return self.stride(access.position()) if self.is_uniform(access.pointer) else None
         strides = [self.stride(arg) for arg in value.args]
-        if all([stride is ops.ZERO for stride in strides]):
+        if all(stride is ops.ZERO for stride in strides):
             return ops.ZERO
         # In a narrower type, wrapping would break the line.
         if not value.type.is_integer or value.type.bits != 64:

@@ -94,7 +94,9 @@ def unary(symbol: ast.unaryop, operand: Operand) -> Number:
         functions = {ast.USub: operator.neg, ast.UAdd: operator.pos, ast.Invert: lambda n: -1 - n}
         return fold(functions[type(symbol)], a)  # type: ignore[arg-type]
     x = cast(a, widened(a.value.type))
-    return Scalar(ops.negate(x) if isinstance(symbol, ast.USub) else ops.not_(x) if isinstance(symbol, ast.Invert) else x)
+    return Scalar(
+        ops.negate(x) if isinstance(symbol, ast.USub) else ops.not_(x) if isinstance(symbol, ast.Invert) else x
+    )
 
 
 def compare(symbol: ast.cmpop, left: Operand, right: Operand) -> Number:

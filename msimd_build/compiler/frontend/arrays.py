@@ -26,7 +26,9 @@ class Slice(Operand):
         return "a slice"
 
 
-def whole(origin: Origin, element: Type, pointer: Value, extents: Sequence[Value], outer_strides: Sequence[Value]) -> View:
+def whole(
+    origin: Origin, element: Type, pointer: Value, extents: Sequence[Value], outer_strides: Sequence[Value]
+) -> View:
     axes = tuple(Axis(ops.ZERO, extent) for extent in extents)
     return View(origin, element, pointer, tuple(extents), (*outer_strides, ops.ONE), axes)
 
@@ -167,7 +169,7 @@ def size(view: View) -> Value:
 def table(group: Group, name: str, element: Type | None = None) -> View:
     """A tuple of constants, or of such tuples, as a read-only array."""
     items: Sequence[Operand] = [group]
-    extents = []
+    extents: list[Value] = []
     while items and all(isinstance(item, Group) for item in items) and len(extents) < 3:
         rows = [item.items for item in items if isinstance(item, Group)]
         if len({len(row) for row in rows}) > 1:

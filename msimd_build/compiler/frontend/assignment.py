@@ -5,7 +5,16 @@ import ast
 from msimd_build.compiler.frontend import advice, arithmetic, arrays, expressions
 from msimd_build.compiler.frontend.expressions import Outer, evaluate
 from msimd_build.compiler.frontend.frame import Declared, Frame
-from msimd_build.compiler.frontend.operands import ArrayOf, Group, Nothing, Operand, Scalar, TypeName, TypeVariable, View
+from msimd_build.compiler.frontend.operands import (
+    ArrayOf,
+    Group,
+    Nothing,
+    Operand,
+    Scalar,
+    TypeName,
+    TypeVariable,
+    View,
+)
 from msimd_build.compiler.frontend.promotion import Number, assigned, type_of
 from msimd_build.compiler.frontend.source import spelling
 from msimd_build.compiler.tree import statements as s

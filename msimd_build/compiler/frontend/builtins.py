@@ -85,7 +85,7 @@ def _extreme(op: str, frame: Frame, first: Operand, /, *others: Operand) -> Oper
 
 
 def _round(frame: Frame, x: Operand, /) -> Operand:
-    return _rounding("roundeven", frame, x) if type_of(number(x)).is_float else Scalar(*unify(number(x)))
+    return _rounding("roundeven", frame, x) if type_of(number(x)).is_float else Scalar(unify(number(x))[0])
 
 
 def _rounding(op: str, frame: Frame, x: Operand, /) -> Operand:
@@ -128,7 +128,9 @@ def _bitcast(frame: Frame, x: Operand, dtype: Operand, /) -> Operand:
         x = Scalar(cast(x, Type("f", wanted.bits) if isinstance(x.number, float) else integer))
     value = value_of(x)
     if value.type.bits != wanted.bits or wanted.is_bool:
-        raise error(f"bitcast() keeps the bits, but {value.type} and {wanted} differ in size", "convert the value first")
+        raise error(
+            f"bitcast() keeps the bits, but {value.type} and {wanted} differ in size", "convert the value first"
+        )
     if value.type.is_integer and wanted.is_integer:
         return Scalar(ops.convert(value, wanted))
     return Scalar(ops.bitcast(_canonical(frame, value), wanted))
@@ -235,6 +237,28 @@ def _truncate(frame: Frame, x: Operand, dtype: Operand, /) -> Operand:
     return Scalar(make("convert", _type(dtype), (value_of(x),), "in range"))
 
 
+def _pick(frame: Frame, x: Operand, pair: Operand, /) -> Operand:
+    assert isinstance(pair, Group)
+    type = value_of(x).type
+    item = pair.items[type.bits == 64]
+    if isinstance(item, Literal) and not isinstance(item.number, bool):
+        return Scalar(cast(item, type if isinstance(item.number, float) else type.as_unsigned()))
+    return item
+
+
+def _polynomial(frame: Frame, x: Operand, coefficients: Operand, /) -> Operand:
+    def step(at: Value, high: Value, low: Value) -> Value:
+        return ops.apply("add", ops.apply("mul", high, at, mode=frame.mode), low, mode=frame.mode)
+
+    assert isinstance(coefficients, Group)
+    at = value_of(x)
+    terms = [cast(number(item), at.type) for item in coefficients.items]
+    if len(terms) > 6:  # two chains in x², for half the latency
+        square = ops.apply("mul", at, at, mode=frame.mode)
+        terms[1:] = [reduce(partial(step, square), terms[first::2][::-1]) for first in (1, 2)]
+    return Scalar(reduce(partial(step, at), terms[::-1]))
+
+
 FUNCTIONS: dict[str, Handler] = {
     "len": _len,
     "abs": _abs,
@@ -269,4 +293,6 @@ FUNCTIONS: dict[str, Handler] = {
     # For the library alone; `stdlib/intrinsics.py` describes them.
     "has_fma": _has_fma,
     "truncate": _truncate,
+    "pick": _pick,
+    "polynomial": _polynomial,
 }

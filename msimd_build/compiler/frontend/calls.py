@@ -25,7 +25,8 @@ from msimd_build.compiler.frontend.source import assigned_names
 from msimd_build.compiler.frontend.statements import RESULT, give, suite
 from msimd_build.compiler.tree import ops
 from msimd_build.compiler.tree import statements as s
-from msimd_build.compiler.tree.values import temp
+from msimd_build.compiler.tree.memory import Origin
+from msimd_build.compiler.tree.values import Value, temp
 from msimd_build.errors import Problem, UserError, error
 from msimd_build.targets import Target
 
@@ -60,9 +61,13 @@ def _callers(frame: Frame | None) -> Iterator[Frame]:
 def signature(definition: Definition) -> inspect.Signature:
     declared, Parameter = definition.node.args, inspect.Parameter
     kinds: list[inspect._ParameterKind] = [Parameter.POSITIONAL_ONLY] * len(declared.posonlyargs)
-    kinds += [Parameter.POSITIONAL_OR_KEYWORD] * len(declared.args) + [Parameter.KEYWORD_ONLY] * len(declared.kwonlyargs)
+    kinds += [Parameter.POSITIONAL_OR_KEYWORD] * len(declared.args) + [Parameter.KEYWORD_ONLY] * len(
+        declared.kwonlyargs
+    )
     pairs = zip(definition.formals, kinds, strict=True)
-    return inspect.Signature([Parameter(each.name, kind, default=each.default or Parameter.empty) for each, kind in pairs])
+    return inspect.Signature(
+        [Parameter(each.name, kind, default=each.default or Parameter.empty) for each, kind in pairs]
+    )
 
 
 def override_for(definition: Definition, target: Target) -> Definition:
@@ -112,7 +117,9 @@ def _bind_parameters(frame: Frame, definition: Definition, arguments: list[Opera
     reassigned = assigned_names(definition.node.body)
     # Arrays settle a type variable first, then typed numbers, and literals last.
     pairs = zip(definition.formals, arguments, strict=True)
-    for formal, argument in sorted(pairs, key=lambda pair: isinstance(pair[1], Scalar) + 2 * isinstance(pair[1], Literal)):
+    for formal, argument in sorted(
+        pairs, key=lambda pair: isinstance(pair[1], Scalar) + 2 * isinstance(pair[1], Literal)
+    ):
         if formal.annotation:
             argument = conformed(frame, argument, formal.annotation, f"'{formal.name}' of {definition.name}()")
         if formal.name in reassigned:
@@ -138,7 +145,9 @@ def _call_extern(frame: Frame, definition: Definition) -> Operand:
             f"{definition.name}() has a body in another language, which a `{lanes.kind}` cannot vectorise",
             "call it from a `range` or `parallel` loop",
         )
-    words, reads, writes = [], [], []
+    words: list[Value] = []
+    reads: list[Origin] = []
+    writes: list[Origin] = []
     for formal in definition.formals:
         match frame.variables[formal.name]:
             case Scalar(value):
@@ -151,10 +160,10 @@ def _call_extern(frame: Frame, definition: Definition) -> Operand:
                 words += [arrays.first_element(view).flat(), *view.shape]
                 (writes if formal.name in definition.extern.writes else reads).append(view.origin)
     result = placeholder(frame, definition.returns or Nothing())
-    value = temp(result.value.type) if isinstance(result, Scalar) else None
-    frame.emit(s.Call(value, definition.extern.symbol, tuple(words), tuple(reads), tuple(writes)))
+    returned = temp(result.value.type) if isinstance(result, Scalar) else None
+    frame.emit(s.Call(returned, definition.extern.symbol, tuple(words), tuple(reads), tuple(writes)))
     frame.unit.externs.append(definition)
-    return Scalar(value) if value else result
+    return Scalar(returned) if returned else result
 
 
 def placeholder(frame: Frame, annotation: Operand) -> Operand:

@@ -36,7 +36,7 @@ def define(frame: Frame, node: ast.FunctionDef) -> Definition:
     names, frame.module.names = frame.module.names, frame.module.names | type_parameters
     try:
         formals = _formals(frame, node.args)
-        returns = node.returns and annotation(frame, node.returns)
+        returns = annotation(frame, node.returns) if node.returns else None
     finally:
         frame.module.names = names
     local_names = frozenset([*(formal.name for formal in formals), *assigned_names(node.body)])
@@ -80,8 +80,8 @@ def _formals(frame: Frame, declared: ast.arguments) -> tuple[Formal, ...]:
         with frame.at(node):
             if node.arg in formals:
                 raise error(f"'{node.arg}' is a parameter twice")
-            wanted = node.annotation and annotation(frame, node.annotation)
-            formals[node.arg] = Formal(node, wanted, default and evaluate(frame, default))
+            wanted = annotation(frame, node.annotation) if node.annotation else None
+            formals[node.arg] = Formal(node, wanted, evaluate(frame, default) if default else None)
     return tuple(formals.values())
 
 
@@ -124,7 +124,9 @@ def _options(frame: Frame, call: ast.Call) -> Options:
                 case "width", Nothing():
                     pass
                 case "width", _:
-                    raise error(f"a width of {spelling(node)} is impossible", f"use a power of two up to {limits.WIDTH}")
+                    raise error(
+                        f"a width of {spelling(node)} is impossible", f"use a power of two up to {limits.WIDTH}"
+                    )
                 case _:
                     raise error(f"`{name}` must be True or False")
     return options
@@ -135,18 +137,24 @@ def _extern(frame: Frame, definition: Definition, call: ast.Call) -> Extern:
     file = evaluate(frame, call.args[0]) if len(call.args) == 1 else None
     symbol = evaluate(frame, keywords["symbol"]) if "symbol" in keywords else Nothing()
     if not isinstance(file, Text) or not isinstance(symbol, Text | Nothing):
-        raise error("`@extern` takes a file's name", 'write `@extern("body.c")`, with `symbol="name"` if the name differs')
+        raise error(
+            "`@extern` takes a file's name", 'write `@extern("body.c")`, with `symbol="name"` if the name differs'
+        )
     if not file.text.lower().endswith((".c", ".cc", ".cpp", ".cxx", ".ll", ".bc")):
         raise error(f"{file.text!r} is not a .c, .cpp, .ll or .bc file")
     if "\0" in file.text or not (frame.module.source.path.parent / file.text).is_file():
         raise error(f"there is no file {file.text!r}", "give its path relative to this module")
     name = symbol.text if isinstance(symbol, Text) else definition.name
     if not re.fullmatch(r"(?!msimd_)[A-Za-z_]\w*", name, re.ASCII):
-        raise error(f"{name!r} cannot name a C function", "give `symbol=` an ASCII identifier that does not start with msimd_")
+        raise error(
+            f"{name!r} cannot name a C function", "give `symbol=` an ASCII identifier that does not start with msimd_"
+        )
     writes = strings(keywords["writes"], "`writes`") if "writes" in keywords else ()
     arrays = [formal.name for formal in definition.formals if isinstance(formal.annotation, ArrayOf)]
     if unknown := [each for each in writes if each not in arrays]:
-        raise error(f"`writes` lists '{unknown[0]}', which is not an array parameter", f"the arrays are: {', '.join(arrays)}")
+        raise error(
+            f"`writes` lists '{unknown[0]}', which is not an array parameter", f"the arrays are: {', '.join(arrays)}"
+        )
     return Extern(file.text, name, writes)
 
 

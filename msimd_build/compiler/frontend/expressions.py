@@ -181,7 +181,7 @@ def _keys(frame: Frame, node: ast.expr) -> list[Operand]:
             return evaluate(frame, part)
         if part.step:
             raise error("a slice cannot have a step", "compute the index, as in `a[2 * i]`")
-        return arrays.Slice(*(bound and evaluate(frame, bound) for bound in (part.lower, part.upper)))
+        return arrays.Slice(*(evaluate(frame, bound) if bound else None for bound in (part.lower, part.upper)))
 
     return [key(part) for part in (node.elts if isinstance(node, ast.Tuple) else [node])]
 
@@ -291,5 +291,7 @@ def annotation(frame: Frame, node: ast.expr) -> Operand:
         found = evaluate(frame, node)
         items = found.items if isinstance(found, Group) else (found,)
         if found != Nothing() and not all(isinstance(item, TypeName | TypeVariable | ArrayOf) for item in items):
-            raise error(f"`{spelling(node)}` is not a type of the kernel language", "write `f32`, `Array[f32]` or the like")
+            raise error(
+                f"`{spelling(node)}` is not a type of the kernel language", "write `f32`, `Array[f32]` or the like"
+            )
         return found

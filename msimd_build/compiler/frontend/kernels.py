@@ -90,6 +90,9 @@ def elaborate(modules: Modules, kernel: Definition, bindings: Bindings, target: 
     for origin in unit.carried:
         for root in origin.roots():
             root.outlives_iteration = True
+    for view in arrays.views_in(result):
+        for root in view.origin.roots():
+            root.is_returned = True
     parameters = [word for argument in arguments for word in _words(argument)]
     function = s.Function(_symbol(kernel, bindings), tuple(parameters), unit.body, tuple(results))
     return Entry(function, arguments, result, unit.externs, [root for each in unit.contiguous for root in each.roots()])
@@ -145,7 +148,9 @@ def _result_words(result: Operand) -> list[Value]:
             case Broken():
                 raise Reported
             case _ if result != Nothing():
-                raise error(f"a kernel cannot return {item.describe()}", "return a number, a new array or a tuple of them")
+                raise error(
+                    f"a kernel cannot return {item.describe()}", "return a number, a new array or a tuple of them"
+                )
     return words
 
 
@@ -155,7 +160,9 @@ def _is_new(origin: Origin) -> bool:
 
 def _stores_into_tables(body: s.Body) -> list[Problem]:
     return [
-        Problem(f"'{root.name}' is a constant table", "make an array to store into", each.site.location, each.site.notes())
+        Problem(
+            f"'{root.name}' is a constant table", "make an array to store into", each.site.location, each.site.notes()
+        )
         for each in walk(body)
         if isinstance(each, s.Store | s.Call) and each.site
         for origin in written_in([each])

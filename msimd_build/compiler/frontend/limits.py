@@ -1,5 +1,9 @@
 """How much the compiler takes on. Anything larger is refused at once."""
 
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 SOURCE_BYTES = 4_000_000
 NESTING = 250  # levels of syntax; each `elif`, and each operator of a chain, is a level
 CALL_DEPTH = 50
@@ -9,3 +13,14 @@ SPECIALISATIONS = 256
 LITERAL_BITS = 4096
 TUPLE_ITEMS = 1_000_000
 WIDTH = 64
+
+
+@contextmanager
+def deep_recursion() -> Iterator[None]:
+    """The passes recurse as deep as the source nests, through every helper that it calls."""
+    before = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(before, 100_000))
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(before)

@@ -122,7 +122,11 @@ def _raise(frame: Frame, node: ast.Raise) -> bool:
 
 def _is_plain_exception(name: str) -> bool:
     found = getattr(builtins, name, None)
-    return isinstance(found, type) and issubclass(found, Exception) and not issubclass(found, UnicodeError | ExceptionGroup)
+    return (
+        isinstance(found, type)
+        and issubclass(found, Exception)
+        and not issubclass(found, UnicodeError | ExceptionGroup)
+    )
 
 
 def _expression(frame: Frame, node: ast.Expr) -> None:

@@ -20,7 +20,7 @@ PYTHON: dict[str, Operand] = {
     "bool": TypeName(BOOL),
     **_builtins("len", "abs", "round", "min", "max", "range", "tuple"),
 }
-_INTRINSICS = _builtins("has_fma", "truncate", "unlikely", "lane_by_lane")
+_INTRINSICS = _builtins("has_fma", "truncate", "unlikely", "lane_by_lane", "pick", "polynomial")
 _MATH = _builtins(*(name for name in FUNCTIONS if name.startswith("math.")))
 LANG: dict[str, Operand] = {
     **{name: TypeName(type) for name, type in SCALARS.items()},

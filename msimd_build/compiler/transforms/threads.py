@@ -11,7 +11,7 @@ from msimd_build.compiler.analyses.work import nanoseconds
 from msimd_build.compiler.tree import ops
 from msimd_build.compiler.tree import statements as s
 from msimd_build.compiler.tree.builder import Builder
-from msimd_build.compiler.tree.reductions import combine, fresh_start, with_initial
+from msimd_build.compiler.tree.reductions import accumulated, combine, fresh_start, with_initial
 from msimd_build.compiler.tree.types import I64
 from msimd_build.compiler.tree.values import Value, subvalues, temp
 from msimd_build.compiler.tree.walk import all_operands, defined_in, rewrite
@@ -46,7 +46,7 @@ def _fork(loop: s.Spread, function: s.Function) -> s.Body:
                 out.emit(*loop.body)
     local = defined_in(body) | {first.detail, last.detail}
     captured = tuple(each for each in subvalues(all_operands(body)) if each.op == "temp" and each.detail not in local)
-    task = s.Function(f"{function.symbol}_task", (first, last, *captured), body, unaliased=function.unaliased)
+    task = s.Function(function.symbol, (first, last, *captured), body, unaliased=function.unaliased)
     out.emit(s.Fork(task, captured, chunks if loop.reductions else loop.count, work))
     for reduction, initial in with_initial(loop):
         cells = [out.cell(value) for value in initial]
@@ -63,20 +63,8 @@ def _slot(slots: Value, chunk: Value, result: Value) -> Value:
 
 def _run_chunk(out: Builder, loop: s.Spread, start: Value, size: Value, slot: Callable[[Value], Value]) -> None:
     cells = {each: [out.cell(value) for value in fresh_start(each, initial)] for each, initial in with_initial(loop)}
-
-    def accumulate(statement: s.Statement) -> s.Body | None:
-        match statement:
-            case s.Peek(result, reduction) if reduction in cells:
-                return [s.Get(result, cells[reduction][0])]
-            case s.Reduce(reduction, values) if reduction in cells:
-                with out.collect() as update:
-                    held = cells[reduction]
-                    out.set_all(held, values if reduction.op == "best" else combine(reduction, out.get_all(held), values))
-                return update
-        return None
-
     with out.count(start, ops.add(start, ops.minimum(size, ops.sub(loop.count, start))), loop.index):
-        out.emit(*rewrite(loop.body, accumulate))
+        out.emit(*accumulated(loop.body, cells))
     for reduction, held in cells.items():
         for result, value in zip(reduction.results, out.get_all(held), strict=True):
             out.store(slot(result), value)

@@ -44,14 +44,14 @@ class Builder:
         self.emit(s.Block(label, body))
 
     @contextmanager
-    def loop(self, final: bool = True) -> Iterator[s.Label]:
+    def loop(self, name: str = "") -> Iterator[s.Label]:
         """A loop that ends when control reaches the end of its body."""
         label = s.Label()
         with self.block() as end:
             with self.collect() as body:
                 yield label
                 self.jump(end)
-            self.emit(s.Loop(label, (), body, final))
+            self.emit(s.Loop(label, (), body, final=True, name=name))
 
     @contextmanager
     def count(self, start: Value, stop: Value, index: Value | None = None, final: bool = False) -> Iterator[Value]:

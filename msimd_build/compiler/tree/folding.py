@@ -62,7 +62,7 @@ def make(op: str, type: Type, args: tuple[Value, ...] = (), detail: Any = None) 
     """The simplest value equal to this operation."""
     if op in _COMMUTATIVE and args[0].op == "const":
         args = args[::-1]
-    if args and all([arg.op == "const" for arg in args]):
+    if args and args[0].op == "const" and all(arg.op == "const" for arg in args):
         number = _evaluate(op, type, args)
         if number is not None:
             return const(type, number)

@@ -21,6 +21,7 @@ class Origin:
     sources: list["Origin"] = field(default_factory=list)
     partial: bool = False  # a merge that may hold a view of a source
     outlives_iteration: bool = False  # an allocation that a later iteration of some loop may still use
+    is_returned: bool = False
     twins: list["Origin"] = field(default_factory=list)  # of an output: the inputs that may be the very same view
 
     def lineage(self) -> list["Origin"]:

@@ -1,13 +1,15 @@
 """What each kind of reduction means."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from msimd_build.compiler.tree import ops
+from msimd_build.compiler.tree.builder import Builder
 from msimd_build.compiler.tree.folding import const
-from msimd_build.compiler.tree.statements import Reduction, Spread
+from msimd_build.compiler.tree.statements import Body, Cell, Get, Peek, Reduce, Reduction, Spread, Statement
 from msimd_build.compiler.tree.types import Type
 from msimd_build.compiler.tree.values import Value
+from msimd_build.compiler.tree.walk import rewrite
 
 
 def identity(op: str, type: Type) -> Value:
@@ -33,6 +35,26 @@ def combine(reduction: Reduction, a: Sequence[Value], b: Sequence[Value]) -> lis
 def fresh_start(reduction: Reduction, so_far: Sequence[Value]) -> list[Value]:
     """What a lane or a thread starts from, such that combining its outcome with `so_far` is right."""
     return list(so_far) if reduction.op == "best" else [identity(reduction.op, so_far[0].type)]
+
+
+def accumulated(body: Body, cells: Mapping[Reduction, Sequence[Cell]]) -> Body:
+    """The body as scalar code, with these reductions updating their cells in order."""
+    out = Builder()
+
+    def accumulate(statement: Statement) -> Body | None:
+        match statement:
+            case Peek(result, reduction) if reduction in cells:
+                return [Get(result, cells[reduction][0])]
+            case Reduce(reduction, values) if reduction in cells:
+                held = cells[reduction]
+                with out.collect() as update:
+                    out.set_all(
+                        held, values if reduction.op == "best" else combine(reduction, out.get_all(held), values)
+                    )
+                return update
+        return None
+
+    return rewrite(body, accumulate)
 
 
 def with_initial(spread: Spread) -> Iterator[tuple[Reduction, tuple[Value, ...]]]:

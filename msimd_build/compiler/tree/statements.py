@@ -125,6 +125,7 @@ class Loop(Statement):
     initial: tuple[Value, ...]
     body: Body
     final: bool = False  # it is as we want it: nothing may unroll, vectorise or copy it
+    name: str = ""  # by which to find it in the assembly
 
 
 @dataclass(eq=False)
@@ -227,6 +228,7 @@ class Reserve(Statement):
 
     result: Value
     bytes: int
+    zeroed: bool = False
 
 
 @dataclass(eq=False)

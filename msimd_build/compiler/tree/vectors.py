@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from msimd_build.compiler.tree.folding import make
+from msimd_build.compiler.tree.folding import const, make
 from msimd_build.compiler.tree.types import BOOL, U64, Shape, Type
 from msimd_build.compiler.tree.values import Value
 
@@ -14,6 +14,10 @@ def splat(value: Value, shape: Shape) -> Value:
 def ramp(type: Type, shape: Shape) -> Value:
     """0, 1, 2 and so on."""
     return make("ramp", type.shaped(shape))
+
+
+def numbers(type: Type, items: Sequence[float]) -> Value:
+    return make("numbers", type.shaped(Shape(len(items))), (), tuple(const(type, item) for item in items))
 
 
 def parts(vector: Value) -> list[Value]:

@@ -171,3 +171,7 @@ def rewrite(body: Body, rule: Callable[[Statement], Body | None]) -> Body:
 
 def rewrite_values(body: Body, change: Callable[[Value], Value]) -> Body:
     return rewrite(body, lambda statement: [with_operands(statement, change)])
+
+
+def without_rare(body: Body) -> Body:
+    return rewrite(body, lambda each: each.otherwise if isinstance(each, s.If) and each.unlikely else None)

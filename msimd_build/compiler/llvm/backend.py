@@ -1,0 +1,71 @@
+"""LLVM, set up for one target."""
+
+import functools
+import re
+
+import llvmlite.binding as llvm
+
+from msimd_build.compiler.llvm.listing import ModuleText
+from msimd_build.compiler.machine import Machine
+from msimd_build.targets import Target, llvm_features
+
+# What LLVM may assume is fast. None of it adds an instruction to those that the target allows.
+_X86_TUNING = (
+    "-slow-unaligned-mem-16,-slow-unaligned-mem-32,+fast-variable-crosslane-shuffle,+fast-variable-perlane-shuffle"
+)
+
+
+@functools.cache
+def _initialise() -> None:
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    llvm.initialize_native_asmparser()
+
+
+class Backend:
+    def __init__(self, target: Target, triple: str) -> None:
+        _initialise()
+        self.machine = Machine(target)
+        self._triple = triple
+        self._context = llvm.create_context()
+        self._cpu = "x86-64" if self.machine.is_x86 else "generic" if target.arch == "aarch64" else ""
+        self._features = llvm_features(target)
+        self._generator = llvm.Target.from_triple(triple).create_target_machine(
+            self._cpu, self._features, opt=2, reloc="pic", codemodel="small"
+        )
+        self._generator.set_asm_verbosity(True)
+
+    def new_module(self, with_lines: bool = False) -> ModuleText:
+        attributes = "nounwind uwtable"
+        if self.machine.is_x86:
+            bits = self.machine.vector_bits
+            features = f"{self._features},{_X86_TUNING}" + ",+fast-gather" * self.machine.has("avx2")
+            attributes += f' "target-features"="{features}" "tune-cpu"="generic"'
+            attributes += f' "min-legal-vector-width"="{bits}" "prefer-vector-width"="{bits}"'
+        elif "apple" in self._triple:
+            attributes += ' "frame-pointer"="non-leaf"'  # the platform's ABI requires it
+        return ModuleText(attributes, with_lines)
+
+    def parse(self, code: str | bytes) -> llvm.ModuleRef:
+        """Text or bitcode. Raises RuntimeError if it is malformed."""
+        module = (llvm.parse_assembly if isinstance(code, str) else llvm.parse_bitcode)(code, self._context)
+        module.triple, module.data_layout = self._triple, str(self._generator.target_data)
+        module.verify()
+        return module
+
+    def retargeted(self, module: llvm.ModuleRef) -> llvm.ModuleRef:
+        """Without the CPU that its functions were first compiled for, which would override the target's."""
+        return self.parse(re.sub(r'"(?:target-cpu|target-features|tune-cpu)"="[^"]*"', '"msimd"', str(module)))
+
+    def optimise(self, module: llvm.ModuleRef) -> llvm.ModuleRef:
+        options = llvm.create_pipeline_tuning_options(speed_level=2)
+        options.loop_vectorization = options.slp_vectorization = True  # for `range` loops; ours are marked as done
+        builder = llvm.create_pass_builder(self._generator, options)
+        builder.getModulePassManager().run(module, builder)
+        return module
+
+    def assembly(self, module: llvm.ModuleRef) -> str:
+        return str(self._generator.emit_assembly(module.clone()))  # code generation changes the module
+
+    def object(self, module: llvm.ModuleRef) -> bytes:
+        return bytes(self._generator.emit_object(module))

@@ -1,0 +1,265 @@
+"""Writes a lowered function as LLVM text, behind an entry point as `runtime/kernel_abi.h` describes it."""
+
+from collections.abc import Sequence
+
+from msimd_build.compiler.llvm.listing import FunctionText, ModuleText
+from msimd_build.compiler.llvm.spelling import overload, part_count, type_name
+from msimd_build.compiler.llvm.values import Values
+from msimd_build.compiler.tree import ops
+from msimd_build.compiler.tree import statements as s
+from msimd_build.compiler.tree.types import I64, Type
+from msimd_build.compiler.tree.values import Value
+
+_CALL = ("ptr", "%call")
+_RARELY = '!{!"branch_weights", i32 1, i32 2000}'
+_LEAVE_ALONE = ('!{!"llvm.loop.unroll.disable"}', '!{!"llvm.loop.isvectorized", i32 1}')
+
+
+def write_entry(module: ModuleText, function: s.Function) -> None:
+    _write(module, function, function.symbol, is_task=False)
+
+
+def _write(module: ModuleText, function: s.Function, name: str, is_task: bool) -> None:
+    # The body is a function of its own because only a parameter can be `noalias`.
+    body = f"{name}.body"
+    _Writer(module, function, body).write()
+    text = FunctionText(module, name)
+    arguments = ["ptr %call", "ptr null", "i64 %first", "i64 %last"] if is_task else ["ptr %call", "ptr %results"]
+    for position, parameter in enumerate(function.parameters[len(arguments) - 2 :]):
+        word, type = text.assign(f"getelementptr i64, ptr %words, i64 {position}"), _in_word(parameter.type)
+        operand = text.assign(f"load {type_name(type)}, ptr {word}")
+        if type.bits != parameter.type.bits:
+            operand = text.assign(f"trunc i64 {operand} to {type_name(parameter.type)}")
+        arguments.append(f"{type_name(parameter.type)} {operand}")
+    status = text.assign(f"tail call i32 @{body}({', '.join(arguments)})")
+    text.do(f"ret i32 {status}")
+    rest = ["i64 %first", "i64 %last"] if is_task else ["ptr %results"]
+    text.finish("internal" if is_task else "hidden", ["ptr %call", "ptr %words", *rest])
+
+
+def _in_word(type: Type) -> Type:
+    return I64 if type.is_integer or type.is_bool else type
+
+
+def _extension(type: Type) -> str:
+    """How C passes a small integer."""
+    return "" if type.bits >= 32 else "signext" if type.is_signed else "zeroext"
+
+
+class _Writer:
+    def __init__(self, module: ModuleText, function: s.Function, name: str) -> None:
+        self.function = function
+        self.text = FunctionText(module, name)
+        self.values = Values(self.text)
+        self.slots: dict[s.Cell | Value, list[str]] = {}
+        self.branches: dict[s.Label, str] = {}
+        self.prefix = "b"  # of the blocks' names, by which `spills` finds a loop again in the assembly
+
+    def write(self) -> None:
+        parameters = ["ptr %call", "ptr noalias %results"]
+        for parameter in self.function.parameters:
+            name, bounds = self.text.fresh("p"), parameter.detail.bounds
+            self.values.define(parameter, [name])
+            attribute = "noalias" if parameter in self.function.unaliased else ""
+            if bounds and parameter.type == I64 and bounds[0] >= 0 and bounds[1] < I64.highest:
+                attribute = f"range(i64 {bounds[0]}, {bounds[1] + 1})"
+            parameters.append(f"{type_name(parameter.type)} {attribute} {name}")
+        for statement in self.function.body:
+            self._statement(statement)
+        self._store_words("%results", self.function.results)
+        self.text.do("ret i32 0")
+        self.text.finish("internal", parameters, "noinline")
+
+    def _store_words(self, words: str, values: Sequence[Value]) -> None:
+        for position, value in enumerate(values):
+            word = self.text.assign(f"getelementptr i64, ptr {words}, i64 {position}")
+            self.text.do(f"store {self.values.typed(ops.convert(value, _in_word(value.type)))}, ptr {word}")
+
+    def _sequence(self, body: s.Body, then: str) -> None:
+        with self.values.scope():
+            for statement in body:
+                self._statement(statement)
+        self.text.do(f"br label {then}")
+
+    def _statement(self, statement: s.Statement) -> None:
+        text, values = self.text, self.values
+        text.move_to(statement.site)
+        match statement:
+            case s.Pin(value):
+                values.parts(value)
+            case s.Let(result, value):
+                values.define(result, values.parts(value))
+            case s.Get(result, cell):
+                self._get(result, cell)
+            case s.Set(cell, value):
+                self._set(cell, value)
+            case s.Load():
+                self._load(statement)
+            case s.Store():
+                self._store(statement)
+            case s.Check():
+                self._check(statement)
+            case s.If():
+                self._if(statement)
+            case s.Block(label, body):
+                end = text.fresh(self.prefix)
+                self.branches[label] = f"br label {end}"
+                self._sequence(body, end)
+                self._arrive(end, label)
+            case s.Loop():
+                self._loop(statement)
+            case s.Jump(label, passed):
+                self._pass(label, passed)
+                text.do(self.branches[label])
+                text.start(text.fresh("dead"))
+            case s.Reserve(result, size, zeroed):
+                values.define(result, [slot := text.slot(f"[{size} x i8]", "64")])
+                if zeroed:
+                    arguments = [("ptr", slot), ("i8", "0"), ("i64", str(size)), ("i1", "false")]
+                    text.call("void", "llvm.memset.p0.i64", arguments)
+            case s.Allocate():
+                self._allocate(statement)
+            case s.Call():
+                self._call(statement)
+            case s.Detach():
+                text.call("void", "msimd_detach", [_CALL], "nounwind")
+            case s.Fork():
+                self._fork(statement)
+            case _:
+                raise AssertionError(f"{type(statement).__name__} has not been lowered")
+
+    def _slots(self, variable: s.Cell | Value) -> list[str]:
+        if variable not in self.slots:
+            self.slots[variable] = [self.text.slot(type_name(variable.type)) for _ in range(part_count(variable.type))]
+        return self.slots[variable]
+
+    def _get(self, result: Value, variable: s.Cell | Value) -> None:
+        name = type_name(variable.type)
+        self.values.define(result, [self.text.assign(f"load {name}, ptr {slot}") for slot in self._slots(variable)])
+
+    def _set(self, variable: s.Cell | Value, value: Value) -> None:
+        for slot, part in zip(self._slots(variable), self.values.parts(value), strict=True):
+            self.text.do(f"store {type_name(value.type)} {part}, ptr {slot}")
+
+    def _pass(self, label: s.Label, values: Sequence[Value]) -> None:
+        for temp, value in zip(label.values, values, strict=True):
+            self._set(temp, value)
+
+    def _arrive(self, block: str, label: s.Label) -> None:
+        self.text.start(block)
+        for temp in label.values:
+            self._get(temp, temp)
+
+    def _branch(self, condition: str, yes: str, no: str, unlikely: bool) -> None:
+        weights = f", !prof {self.text.module.metadata(_RARELY)}" if unlikely else ""
+        self.text.do(f"br {condition}, label {yes}, label {no}{weights}")
+
+    def _if(self, branch: s.If) -> None:
+        prefix = self.prefix
+        first_prefix = "rare" if branch.unlikely else prefix
+        yes, no, end = self.text.fresh(first_prefix), self.text.fresh(prefix), self.text.fresh(prefix)
+        self._branch(self.values.typed(branch.condition), yes, no, branch.unlikely)
+        for block, arm, self.prefix in ((yes, branch.then, first_prefix), (no, branch.otherwise, prefix)):
+            self.text.start(block)
+            self._sequence(arm, end)
+        self.text.start(end)
+
+    def _loop(self, loop: s.Loop) -> None:
+        outer, self.prefix = self.prefix, loop.name or self.prefix
+        head, after, module = self.text.fresh(self.prefix), self.text.fresh("dead"), self.text.module
+        self.branches[loop.label] = f"br label {head}"
+        if loop.final:
+            hints = ", ".join(map(module.metadata, _LEAVE_ALONE))
+            self.branches[loop.label] += f", !llvm.loop {module.distinct(f'!{{{{self}}, {hints}}}')}"
+        self._pass(loop.label, loop.initial)
+        self.text.do(f"br label {head}")
+        with self.values.scope():
+            self._arrive(head, loop.label)
+            self._sequence(loop.body, after)
+        self.text.start(after)
+        self.prefix = outer
+
+    def _leave_if(self, has_failed: str, fault: s.Fault | None = None) -> None:
+        failed, passed = self.text.fresh("rare"), self.text.fresh(self.prefix)
+        self._branch(has_failed, failed, passed, unlikely=True)
+        self.text.start(failed)
+        if fault:
+            with self.values.scope():
+                numbers = [*(ops.convert(value, I64) for value in fault.values), ops.ZERO, ops.ZERO][:2]
+                texts = [("ptr", self.text.module.string(each)) for each in (fault.exception, fault.message)]
+                arguments = [_CALL, *texts, *(("i64", self.values.parts(number)[0]) for number in numbers)]
+                self.text.call("void", "msimd_fail", arguments, "cold nounwind")
+        self.text.do("ret i32 1")
+        self.text.start(passed)
+
+    def _check(self, check: s.Check) -> None:
+        self._leave_if(self.values.typed(ops.not_(check.condition)), check.fault)
+
+    def _addresses(self, address: Value, type: Type) -> Sequence[str]:
+        if address.type.shape or not type.shape:
+            return self.values.parts(address)
+        step, first = f"[{type.shape.lanes} x {type_name(type.scalar)}]", self.values.typed(address)
+        return [self.text.assign(f"getelementptr {step}, {first}, i64 {part}") for part in range(type.shape.parts)]
+
+    def _masked(self, access: s.Load | s.Store, type: Type) -> list[list[tuple[str, str]]]:
+        """For each part, the address and mask that LLVM's masked intrinsics take."""
+        mask = access.mask or ops.TRUE
+        masks = self.values.parts(mask) if mask.type.shape else ["splat (i1 true)"] * part_count(type)
+        pointer, flags = f"{type_name(access.address.type)} align {type.bytes}", f"<{type.vector_shape.lanes} x i1>"
+        pairs = zip(self._addresses(access.address, type), masks, strict=True)
+        return [[(pointer, address), (flags, part)] for address, part in pairs]
+
+    def _load(self, load: s.Load) -> None:
+        type, name = load.result.type, type_name(load.result.type)
+        if load.mask or load.address.type.shape:
+            verb = "gather" if load.address.type.shape else "load"
+            intrinsic = f"llvm.masked.{verb}.{overload(type)}.{overload(load.address.type)}"
+            parts = [
+                self.text.call(name, intrinsic, [*at, (name, "zeroinitializer")]) for at in self._masked(load, type)
+            ]
+        else:
+            addresses = self._addresses(load.address, type)
+            parts = [self.text.assign(f"load {name}, ptr {address}, align {type.bytes}") for address in addresses]
+        self.values.define(load.result, parts)
+
+    def _store(self, store: s.Store) -> None:
+        type, name, parts = store.value.type, type_name(store.value.type), self.values.parts(store.value)
+        if store.mask or store.address.type.shape:
+            verb = "scatter" if store.address.type.shape else "store"
+            intrinsic = f"llvm.masked.{verb}.{overload(type)}.{overload(store.address.type)}"
+            for part, at in zip(parts, self._masked(store, type), strict=True):
+                self.text.call("void", intrinsic, [(name, part), *at])
+        else:
+            for part, address in zip(parts, self._addresses(store.address, type), strict=True):
+                self.text.do(f"store {name} {part}, ptr {address}, align {type.bytes}")
+
+    def _allocate(self, allocation: s.Allocate) -> None:
+        text = self.text
+        last = text.slot("ptr", initial="null")
+        previous = "null" if allocation.origin.outlives_iteration else text.assign(f"load ptr, ptr {last}")
+        size, zeroed = ("i64", self.values.parts(allocation.bytes)[0]), ("i32", str(int(allocation.zeroed)))
+        block = text.call(
+            "noalias align 64 ptr", "msimd_allocate", [_CALL, ("ptr", previous), size, zeroed], "nounwind"
+        )
+        text.do(f"store ptr {block}, ptr {last}")
+        self._leave_if("i1 " + text.assign(f"icmp eq ptr {block}, null"))
+        self.values.define(allocation.result, [block])
+
+    def _call(self, call: s.Call) -> None:
+        arguments = [
+            (f"{type_name(arg.type)} {_extension(arg.type)}", self.values.parts(arg)[0]) for arg in call.arguments
+        ]
+        result = type_name(call.result.type) if call.result else "void"
+        returned = self.text.call(result, call.symbol, arguments, "nobuiltin nounwind")
+        if call.result:
+            self.values.define(call.result, [returned])
+
+    def _fork(self, fork: s.Fork) -> None:
+        text = self.text
+        task = text.fresh(f"{self.function.symbol}.task")[1:]
+        _write(text.module, fork.task, task, is_task=True)
+        words = text.slot(f"[{len(fork.captured)} x i64]")
+        self._store_words(words, fork.captured)
+        numbers = [("i64", self.values.parts(value)[0]) for value in (fork.count, fork.work)]
+        status = text.call("i32", "msimd_parallel", [_CALL, ("ptr", f"@{task}"), ("ptr", words), *numbers], "nounwind")
+        self._leave_if("i1 " + text.assign(f"icmp ne i32 {status}, 0"))

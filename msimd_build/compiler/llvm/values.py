@@ -1,0 +1,192 @@
+"""Writes each value at its first use, and reuses it for as long as that place dominates."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from msimd_build.compiler.llvm.listing import FunctionText
+from msimd_build.compiler.llvm.spelling import constant, overload, part_count, type_name
+from msimd_build.compiler.tree.memory import Access
+from msimd_build.compiler.tree.types import Type
+from msimd_build.compiler.tree.values import Value
+
+# No flag that makes poison: a lane that is switched off may hold anything.
+_FLOAT_FLAGS = {None: "", "contract": "contract", "fast": "reassoc nsz arcp contract"}
+
+# By op, for a float, a signed integer and an unsigned one.
+_INSTRUCTIONS = {
+    "add": ("fadd", "add", "add"),
+    "sub": ("fsub", "sub", "sub"),
+    "mul": ("fmul", "mul", "mul"),
+    "div": ("fdiv", "", ""),
+    "neg": ("fneg", "", ""),
+    "quot": ("", "sdiv", "udiv"),
+    "rem": ("", "srem", "urem"),
+    "and": ("", "and", "and"),
+    "or": ("", "or", "or"),
+    "xor": ("", "xor", "xor"),
+    "shl": ("", "shl", "shl"),
+    "shr": ("", "ashr", "lshr"),
+    "lt": ("fcmp olt", "icmp slt", "icmp ult"),
+    "le": ("fcmp ole", "icmp sle", "icmp ule"),
+    "eq": ("fcmp oeq", "icmp eq", "icmp eq"),
+    "ne": ("fcmp une", "icmp ne", "icmp ne"),
+    "inside": ("", "icmp ult", "icmp ult"),
+}
+_INTRINSICS = {
+    "min": ("minimum", "smin", "umin"),
+    "max": ("maximum", "smax", "umax"),
+    "abs": ("fabs", "abs", "abs"),
+    "popcount": ("", "ctpop", "ctpop"),
+    "clz": ("", "ctlz", "ctlz"),
+    "ctz": ("", "cttz", "cttz"),
+    **{op: (op, "", "") for op in ("sqrt", "fma", "copysign", "floor", "ceil", "trunc", "roundeven")},
+}
+_TAKES_POISON_FLAG = ("abs", "ctlz", "cttz")
+
+
+class Values:
+    def __init__(self, text: FunctionText) -> None:
+        self._text = text
+        self._known: dict[Value, Sequence[str]] = {}
+        self._replaced: list[tuple[Value, Sequence[str] | None]] = []
+
+    @contextmanager
+    def scope(self) -> Iterator[None]:
+        mark = len(self._replaced)
+        yield
+        while len(self._replaced) > mark:
+            value, before = self._replaced.pop()
+            if before is None:
+                del self._known[value]
+            else:
+                self._known[value] = before
+
+    def define(self, temp: Value, parts: Sequence[str]) -> None:
+        if temp in self._known:
+            for stale in [value for value in self._known if temp.detail in value.temps]:
+                self._replaced.append((stale, self._known.pop(stale)))
+        self._remember(temp, parts)
+
+    def _remember(self, value: Value, parts: Sequence[str]) -> None:
+        self._replaced.append((value, None))
+        self._known[value] = parts
+
+    def parts(self, value: Value) -> Sequence[str]:
+        if value not in self._known:
+            self._remember(value, self._write(value))
+        return self._known[value]
+
+    def typed(self, value: Value) -> str:
+        (operand,) = self.parts(value)
+        return f"{type_name(value.type)} {operand}"
+
+    def _write(self, value: Value) -> Sequence[str]:
+        type, assign = value.type, self._text.assign
+        count = part_count(type)
+        match value:
+            case Value("const"):
+                return [constant(type, value.detail)] * count
+            case Value("temp"):
+                raise AssertionError(f"{value} is used outside its scope")
+            case Value("table"):
+                return [self._text.module.table(value.detail)]
+            case Value("element"):
+                return self.parts(Access.of(value).flat())
+            case Value("ramp"):
+                lanes, scalar = type.vector_shape.lanes, type_name(type.scalar)
+                numbers = [f"{scalar} {type.wrap(lane)}" for lane in range(lanes * count)]
+                return [f"<{', '.join(numbers[start : start + lanes])}>" for start in range(0, len(numbers), lanes)]
+            case Value("numbers"):
+                return [f"<{', '.join(map(self.typed, value.detail))}>"]
+            case Value("splat", (scalar_value,)):
+                name = type_name(type)
+                first = assign(f"insertelement {name} poison, {self.typed(scalar_value)}, i32 0")
+                zeros = f"<{type.vector_shape.lanes} x i32> zeroinitializer"
+                return [assign(f"shufflevector {name} {first}, {name} poison, {zeros}")] * count
+            case Value("part", (vector,)):
+                return [self.parts(vector)[value.detail]]
+            case Value("join", pieces):
+                return [part for piece in pieces for part in self.parts(piece)]
+            case Value("extract", (vector,)):
+                return [assign(f"extractelement {self.typed(vector)}, i32 {value.detail}")]
+            case Value("any" | "bits", (mask,)):
+                return [self._summary(value.op, mask)]
+        # An operand of one part, be it a scalar or a table, serves every part.
+        columns = [self.parts(arg) for arg in value.args]
+        return [self._part(value, [column[part % len(column)] for column in columns]) for part in range(count)]
+
+    def _summary(self, op: str, mask: Value) -> str:
+        assign, name, lanes = self._text.assign, type_name(mask.type), mask.type.vector_shape.lanes
+        merged, *others = self.parts(mask)
+        assert op == "any" or not others
+        for other in others:
+            merged = assign(f"or {name} {merged}, {other}")
+        word = assign(f"bitcast {name} {merged} to i{lanes}")
+        if op == "any":
+            return assign(f"icmp ne i{lanes} {word}, 0")
+        return word if lanes == 64 else assign(f"zext i{lanes} {word} to i64")
+
+    def _part(self, value: Value, operands: list[str]) -> str:
+        assign, op, name, source = self._text.assign, value.op, type_name(value.type), value.args[0].type
+        arguments = [(type_name(arg.type), operand) for arg, operand in zip(value.args, operands, strict=True)]
+        typed = [" ".join(argument) for argument in arguments]
+        kind = 0 if source.is_float else 1 if source.is_signed else 2
+        if op in _INSTRUCTIONS:
+            flags = _FLOAT_FLAGS[value.detail]
+            result = assign(f"{_INSTRUCTIONS[op][kind]} {flags} {arguments[0][0]} {', '.join(operands)}")
+            may_be_poison = op in ("shl", "shr") and value.type.shape and value.args[1].op != "const"
+            return assign(f"freeze {name} {result}") if may_be_poison else result
+        if op in _INTRINSICS:
+            intrinsic = _INTRINSICS[op][kind]
+            flag = [("i1", "false")] if intrinsic in _TAKES_POISON_FLAG else []
+            return self._text.call(name, f"llvm.{intrinsic}.{overload(source)}", arguments + flag)
+        match op:
+            case "select":
+                return assign(f"select {', '.join(typed)}")
+            case "convert":
+                return self._convert(source, value.type, operands[0], in_range=value.detail is not None)
+            case "bitcast":
+                return assign(f"bitcast {typed[0]} to {name}")
+            case "spread":
+                return assign(f"sext {typed[0]} to {name}")
+            case "offset":
+                return assign(f"getelementptr {type_name(value.detail)}, {', '.join(typed)}")
+            case "shuffle":
+                second = typed[1] if len(typed) > 1 else f"{arguments[0][0]} poison"
+                picks = ", ".join(f"i32 {pick}" for pick in value.detail)
+                return assign(f"shufflevector {typed[0]}, {second}, <{len(value.detail)} x i32> <{picks}>")
+            case "permute":
+                return self._permute(value.type, *typed)
+        assert op == "native", op
+        overloads = [overload(each.type) for each in (value, *value.args)]
+        return self._text.call(name, value.detail.format(*overloads), arguments)
+
+    def _convert(self, source: Type, result: Type, operand: str, in_range: bool) -> str:
+        before, after = type_name(source), type_name(result)
+        if source.kind == "pointer":
+            instruction = "ptrtoint"
+        elif source.is_float and result.is_float:
+            instruction = "fpext" if result.bits > source.bits else "fptrunc"
+        elif result.is_float:
+            instruction = "sitofp" if source.is_signed else "uitofp"
+        elif source.is_float:
+            instruction = "fptosi" if result.is_signed else "fptoui"
+            if not in_range:
+                saturating = f"llvm.{instruction}.sat.{overload(result)}.{overload(source)}"
+                return self._text.call(after, saturating, [(before, operand)])
+        elif result.bits == source.bits:
+            return operand
+        else:
+            instruction = "trunc" if result.bits < source.bits else "sext" if source.is_signed else "zext"
+        converted = self._text.assign(f"{instruction} {before} {operand} to {after}")
+        return self._text.assign(f"freeze {after} {converted}") if in_range else converted
+
+    def _permute(self, type: Type, table: str, choices: str) -> str:
+        """Lane by lane: LLVM has no variable shuffle, but knows this pattern for one."""
+        assign, result = self._text.assign, "poison"
+        index = choices.split(">")[0].split()[-1]
+        for lane in range(type.vector_shape.lanes):
+            choice = assign(f"extractelement {choices}, i32 {lane}")
+            item = assign(f"extractelement {table}, {index} {choice}")
+            result = assign(f"insertelement {type_name(type)} {result}, {type_name(type.scalar)} {item}, i32 {lane}")
+        return result

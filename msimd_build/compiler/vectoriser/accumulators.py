@@ -1,0 +1,185 @@
+"""Reductions: a total for the whole loop, and what each vector stage keeps in registers until it ends."""
+
+from collections.abc import Sequence
+
+from msimd_build.compiler.analyses.ranges import fits, range_of
+from msimd_build.compiler.machine import Machine
+from msimd_build.compiler.tree import ops, vectors
+from msimd_build.compiler.tree import statements as s
+from msimd_build.compiler.tree.builder import Builder
+from msimd_build.compiler.tree.folding import const
+from msimd_build.compiler.tree.reductions import combine, identity
+from msimd_build.compiler.tree.types import I32, Shape, Type
+from msimd_build.compiler.tree.values import Value
+from msimd_build.compiler.tree.walk import walk
+from msimd_build.compiler.vectoriser import sums
+from msimd_build.compiler.vectoriser.narrowing import type_holding
+
+# An ordered reduction has this many bytes of partial results, whatever the target: four registers of the widest.
+RING_BYTES = 256
+
+
+class Accumulator:
+    """One reduction in one stage. Its cells are set up by `setup`, which runs before the stage's loop."""
+
+    def __init__(self, out: Builder, reduction: s.Reduction, shape: Shape) -> None:
+        self.out, self.reduction, self.shape = out, reduction, shape
+        self.setup = Builder()
+
+    def begin_iteration(self) -> None:
+        pass
+
+    def update(self, values: Sequence[Value], mask: Value) -> None:
+        raise NotImplementedError
+
+    def peek(self) -> Value:
+        raise NotImplementedError
+
+    def end_iteration(self, index: Value) -> None:
+        pass
+
+    def finish(self) -> None:
+        raise NotImplementedError
+
+
+class Ring:
+    """The partial results of a float sum or product. Iteration k goes into slot k mod `size`, in order of k.
+
+    Halving the slots pairwise then gives the same bits however many lanes filled them.
+    """
+
+    def __init__(self, out: Builder, reduction: s.Reduction, count: Value, lanes: int) -> None:
+        self.out, self.op, self.type = out, reduction.op, reduction.results[0].type
+        # Slots that a short loop never reaches would change nothing.
+        self.size = min(RING_BYTES // self.type.bytes, 1 << max(range_of(count)[1] - 1, 0).bit_length())
+        self.slots = out.reserve(self.type, self.size)
+        self.whole = self.type.shaped(Shape(min(lanes, self.size), max(self.size // lanes, 1)))
+        out.store(self.slots, identity(self.op, self.whole))
+
+    def add(self, index: Value, value: Value) -> None:
+        """A vector is no wider than the ring, and its first iteration is a multiple of its width."""
+        address = ops.offset(self.slots, ops.and_(index, self.size - 1), self.type)
+        self.out.store(address, ops.apply(self.op, self.out.load(value.type, address), value))
+
+    def total(self) -> Value:
+        slots = self.out.load(self.whole, self.slots)
+        return vectors.fold([slots], lambda low, high: [ops.apply(self.op, low[0], high[0])])[0]
+
+
+class Ordered(Accumulator):
+    def __init__(self, out: Builder, reduction: s.Reduction, shape: Shape, ring: Ring) -> None:
+        super().__init__(out, reduction, shape)
+        self.ring = ring
+        self.nothing = identity(reduction.op, ring.type.shaped(shape))
+        self.own = s.Cell(self.nothing.type)  # what this vector of iterations comes to
+        self.registers = self.setup.cell(self.setup.load(ring.whole, ring.slots)) if shape.width >= ring.size else None
+
+    def begin_iteration(self) -> None:
+        self.out.set(self.own, self.nothing)
+
+    def update(self, values: Sequence[Value], mask: Value) -> None:
+        before = self.out.get(self.own)
+        self.out.set(self.own, ops.select(mask, ops.apply(self.ring.op, before, values[0]), before))
+
+    def end_iteration(self, index: Value) -> None:
+        own = self.out.get(self.own)
+        if not self.registers:
+            self.ring.add(index, own)
+            return
+        lanes, count = self.ring.whole.vector_shape
+        pieces, slots = vectors.parts(vectors.reshape(own, lanes)), self.out.get(self.registers)
+        for start in range(0, len(pieces), count):
+            slots = ops.apply(self.ring.op, slots, vectors.join(pieces[start : start + count]))
+        self.out.set(self.registers, slots)
+
+    def finish(self) -> None:
+        if self.registers:
+            self.out.store(self.ring.slots, self.out.get(self.registers))
+
+
+class Unordered(Accumulator):
+    """Since the order cannot matter, each update is free to keep its lanes in whatever form is cheapest."""
+
+    def __init__(self, out: Builder, reduction: s.Reduction, shape: Shape, total: s.Cell, machine: Machine) -> None:
+        super().__init__(out, reduction, shape)
+        self.total, self.machine = total, machine
+        self.cells: dict[Type, s.Cell] = {}
+
+    def _so_far(self, type: Type) -> Value:
+        if type not in self.cells:
+            self.cells[type] = self.setup.cell(identity(self.reduction.op, type))
+        return self.out.get(self.cells[type])
+
+    def _combine(self, a: Value, b: Value) -> Value:
+        return combine(self.reduction, [a], [b])[0]
+
+    def update(self, values: Sequence[Value], mask: Value) -> None:
+        (value,), op = values, self.reduction.op
+        if value.type.is_float:
+            before = self._so_far(value.type)
+            after = ops.select(mask, self._combine(before, value), before)
+        elif op == "add" and value.type.is_integer:
+            after = sums.add(self.machine, value, mask, self._so_far)
+        else:
+            narrow = ops.convert(value, self._narrowest(value))
+            merged = ops.balanced(self._combine, vectors.parts(ops.select(mask, narrow, identity(op, narrow.type))))
+            after = self._combine(self._so_far(merged.type), merged)
+        self.out.set(self.cells[after.type], after)
+
+    def _narrowest(self, value: Value) -> Type:
+        if value.type.is_bool or self.reduction.op == "mul":
+            return value.type
+        low, high = range_of(value)
+        # A narrow identity must extend to the true one, or else differ from every value.
+        room = {"min": (low, high + 1), "max": (low - 1, high), "and": (min(low, -1), high)}.get(
+            self.reduction.op, (low, high)
+        )
+        narrow = type_holding(room, self.machine.vector_bits // self.shape.lanes)
+        return narrow if narrow and narrow.bits < value.type.bits else value.type
+
+    def finish(self) -> None:
+        op, type = self.reduction.op, self.total.type
+        for cell in self.cells.values():
+            held = self.out.get(cell)
+            if held.type.shape:
+                (held,) = vectors.fold([held], lambda low, high: [self._combine(low[0], high[0])])
+            extended = ops.convert(held, type)
+            if op in ("min", "max") and held.type != type:
+                extended = ops.select(ops.ne(held, identity(op, held.type)), extended, identity(op, type))
+            self.out.set(self.total, self._combine(self.out.get(self.total), extended))
+
+
+class Best(Accumulator):
+    """Each lane keeps its best key, the iteration that gave it, and what goes with it."""
+
+    def __init__(self, out: Builder, reduction: s.Reduction, shape: Shape, total: list[s.Cell], body: s.Body) -> None:
+        super().__init__(out, reduction, shape)
+        self.total = total
+        columns = list(zip(*(each.values for each in reductions_in(body, reduction)), strict=True))
+        self.key = self.setup.cell(vectors.splat(self.setup.get(total[0]), shape))
+        kept: dict[tuple[Value, ...], s.Cell] = {}  # `where = i` shares the iteration's cell
+        for column in columns[1:]:
+            type = column[0].type
+            is_small = type.is_integer and type.bits == 64 and all(fits(value, I32) for value in column)
+            kept.setdefault(column, self.setup.cell(const((I32 if is_small else type).shaped(shape), -1)))
+        self.cells = [self.key, *(kept[column] for column in columns[1:])]
+
+    def peek(self) -> Value:
+        return self.out.get(self.key)
+
+    def update(self, values: Sequence[Value], mask: Value) -> None:
+        for cell, value in dict(zip(self.cells, values, strict=False)).items():
+            self.out.set(cell, ops.select(mask, ops.convert(value, cell.type), self.out.get(cell)))
+
+    def finish(self) -> None:
+        if len(self.cells) < len(self.total):
+            return  # no update was left in the body
+        best = vectors.fold(self.out.get_all(self.cells), lambda low, high: combine(self.reduction, low, high))
+        with self.out.when(ops.ge(best[1], 0)):
+            self.out.set_all(
+                self.total, [ops.convert(value, cell.type) for value, cell in zip(best, self.total, strict=True)]
+            )
+
+
+def reductions_in(body: s.Body, reduction: s.Reduction) -> list[s.Reduce]:
+    return [each for each in walk(body) if isinstance(each, s.Reduce) and each.reduction is reduction]

@@ -1,0 +1,221 @@
+"""Runs a loop's body for a vector of iterations at once.
+
+Control flow that all the lanes share stays as it is. Where they part, both ways run, each under a mask. A lane that
+jumps ahead is noted as having arrived at the label, and is left out of the masks until control gets there.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice
+
+from msimd_build.compiler.tree import ops, vectors
+from msimd_build.compiler.tree import statements as s
+from msimd_build.compiler.tree.builder import Builder
+from msimd_build.compiler.tree.folding import const
+from msimd_build.compiler.tree.types import BOOL
+from msimd_build.compiler.tree.values import Value, subvalues, temp
+from msimd_build.compiler.tree.walk import escapes, nested, operands, terminates, walk
+from msimd_build.compiler.vectoriser import lane_operations, serial
+from msimd_build.compiler.vectoriser.accumulators import Accumulator
+from msimd_build.compiler.vectoriser.memory import Memory
+from msimd_build.compiler.vectoriser.widening import Widening
+
+# Code with more operations than this is jumped over when no lane needs it.
+_WORTH_SKIPPING = 24
+
+
+@dataclass(frozen=True)
+class Mask:
+    """The lanes that meet `conditions`, less those that wait at labels further on."""
+
+    conditions: Value
+    waiting: Mapping[s.Label, Value] = field(default_factory=dict)
+    is_live: bool = False  # some lane is known to be on
+
+    def lanes(self, counting: s.Label | None = None) -> Value:
+        mask = self.conditions
+        for label, arrived in self.waiting.items():
+            if label is not counting:
+                mask = ops.and_(mask, ops.not_(arrived))
+        return mask
+
+    def where(self, condition: Value) -> "Mask":
+        return Mask(ops.and_(self.conditions, condition), self.waiting)
+
+
+class Control:
+    def __init__(
+        self,
+        out: Builder,
+        widen: Widening,
+        memory: Memory,
+        accumulators: Mapping[s.Reduction, Accumulator],
+        replay: s.Label | None,
+    ) -> None:
+        """A failed check jumps to `replay`, where scalar code finds the error that `range` would have met first."""
+        self.out, self.widen, self.memory, self.accumulators, self.replay = out, widen, memory, accumulators, replay
+        self.uniformity = widen.uniformity
+        self.mask = Mask(ops.FALSE)
+        self.skip = s.Label()  # where to go when no lane is on
+        self.labels: dict[s.Label, s.Label] = {}
+        self.loops: set[s.Label] = set()
+        self.arrived: dict[s.Label, s.Cell] = {}
+        self.cells: dict[Value, s.Cell] = {}  # of the labels' varying values
+
+    def run(self, body: s.Body, mask: Mask, unlikely: bool = False) -> None:
+        outer = self.mask, self.skip
+        entered = vectors.any_lane(mask.lanes()) if unlikely else ops.TRUE
+        with self.out.when(entered, unlikely), self.out.block() as self.skip:
+            self.mask = replace(mask, is_live=mask.is_live or unlikely)
+            self._sequence(body)
+        self.mask, self.skip = outer
+
+    def _require_live(self) -> None:
+        if not self.mask.is_live:
+            self.out.jump_if(ops.not_(vectors.any_lane(self.mask.lanes())), self.skip)
+            self.mask = replace(self.mask, is_live=True)
+
+    def _is_costly(self, body: s.Body) -> bool:
+        statements = list(islice(walk(body), _WORTH_SKIPPING))
+        used = (value for statement in statements for value in operands(statement))
+        new = subvalues(used, lambda value: value in self.widen.known or self.uniformity.is_uniform(value))
+        return len(statements) // 2 + len(list(islice(new, _WORTH_SKIPPING))) >= _WORTH_SKIPPING
+
+    def _sequence(self, body: s.Body) -> None:
+        self.memory.plan(body)
+        for position, statement in enumerate(body):
+            self.out.site = statement.site or self.out.site
+            if not self.mask.is_live and self._is_costly(body[position : position + _WORTH_SKIPPING]):
+                self._require_live()
+            self._statement(statement)
+        if terminates(body) and not terminates(self.out.body):
+            self.out.jump(self.skip)
+
+    def _nested(self, body: s.Body) -> s.Body:
+        mask = self.mask
+        with self.out.collect() as lowered:
+            self._sequence(body)
+        self.mask = mask
+        return lowered
+
+    def _statement(self, statement: s.Statement) -> None:
+        out, widen = self.out, self.widen
+        match statement:
+            case s.Pin(value):
+                out.emit(s.Pin(widen(value) if widen.is_varying(value) else value))
+            case s.Let(result, value) if widen.is_varying(result):
+                widen.known[result] = temp(result.type.shaped(widen.shape), result.detail.name, result.detail.bounds)
+                out.emit(s.Let(widen.known[result], widen(value)))
+            case s.Let():
+                out.emit(statement)
+            case s.Load() | s.Store():
+                if self.memory.needs_a_lane(statement):
+                    self._require_live()
+                self.memory.access(statement, self.mask.lanes())
+            case s.Check():
+                self._check(statement)
+            case s.If():
+                self._branch(statement)
+            case s.Block(serial=True):
+                self.memory.note_stores(statement.body)
+                serial.run(out, widen, statement, self.mask.lanes())
+            case s.Block():
+                self._block(statement)
+            case s.Loop():
+                self._loop(statement)
+            case s.Jump():
+                self._jump(statement)
+            case s.Reduce(reduction, values):
+                self.accumulators[reduction].update([widen(value) for value in values], self.mask.lanes())
+            case s.Peek(result, reduction):
+                widen.known[result] = self.accumulators[reduction].peek()
+            case s.LaneOperation():
+                lane_operations.lower(out, widen, statement, self.mask.lanes())
+            case _:
+                raise AssertionError(f"{type(statement).__name__} inside a vector loop")
+
+    def _check(self, check: s.Check) -> None:
+        failing = ops.and_(self.mask.lanes(), ops.not_(self.widen(check.condition)))
+        is_shared = self.mask.is_live and self.uniformity.is_uniform(check.condition)
+        with self.out.when(ops.not_(check.condition) if is_shared else vectors.any_lane(failing), unlikely=True):
+            if self.replay and self.memory.can_replay:
+                self.out.jump(self.replay)
+            else:
+                serial.run(self.out, self.widen, s.Block(s.Label(), [check]), failing)
+
+    def _branch(self, branch: s.If) -> None:
+        if self.uniformity.is_uniform(branch.condition):
+            self.out.emit(replace(branch, then=self._nested(branch.then), otherwise=self._nested(branch.otherwise)))
+        else:
+            condition = self.widen(branch.condition)
+            self.run(branch.then, self.mask.where(condition), branch.unlikely)
+            self.run(branch.otherwise, self.mask.where(ops.not_(condition)))
+        self._drop_leavers(branch)
+
+    def _block(self, block: s.Block) -> None:
+        label = block.label
+        shared = self._declare(label)
+        if label in self.uniformity.divergent:
+            self.arrived[label] = self.out.cell(const(BOOL.shaped(self.widen.shape), False))
+            self.run(block.body, self.mask)
+        else:
+            self.out.emit(s.Block(shared, self._nested(block.body)))
+        self._receive(label)
+        self._drop_leavers(block)
+
+    def _loop(self, loop: s.Loop) -> None:
+        self._require_live()
+        self.memory.note_stores(loop.body)
+        self.loops.add(loop.label)
+        shared = self._declare(loop.label)
+        initial = self._send(loop.label, loop.initial)
+        with self.out.collect() as body:
+            self._receive(loop.label)
+            self._drop_leavers(loop)
+            self.mask = replace(self.mask, is_live=True)  # the back edge sees to it
+            self._sequence(loop.body)
+        self.out.emit(s.Loop(shared, initial, body, final=True))
+
+    def _jump(self, jump: s.Jump) -> None:
+        out, label = self.out, jump.label
+        if label not in self.uniformity.divergent:
+            if label in self.loops:
+                self._require_live()
+            out.jump(self.labels[label], *self._send(label, jump.values))
+            return
+        # Only the lanes that arrived earlier need their values kept: any other that matters will jump here again.
+        arrived = out.get(self.arrived[label])
+        for result, value in zip(label.values, jump.values, strict=True):
+            out.set(self.cells[result], ops.select(arrived, out.get(self.cells[result]), self.widen(value)))
+        out.set(self.arrived[label], ops.or_(arrived, self.mask.lanes(counting=label)))
+        out.jump(self.skip)
+
+    def _declare(self, label: s.Label) -> s.Label:
+        """Gives the varying values cells, and returns a label for the rest."""
+        for value in label.values:
+            if self.widen.is_varying(value) or label in self.uniformity.divergent:
+                self.cells[value] = self.out.cell(const(value.type.shaped(self.widen.shape), 0))
+        self.labels[label] = s.Label(tuple(value for value in label.values if value not in self.cells))
+        return self.labels[label]
+
+    def _send(self, label: s.Label, values: Sequence[Value]) -> tuple[Value, ...]:
+        pairs = list(zip(label.values, values, strict=True))
+        for result, value in pairs:
+            if result in self.cells:
+                self.out.set(self.cells[result], self.widen(value))
+        return tuple(value for result, value in pairs if result not in self.cells)
+
+    def _receive(self, label: s.Label) -> None:
+        self.widen.known |= {value: self.out.get(self.cells[value]) for value in label.values if value in self.cells}
+
+    def _drop_leavers(self, statement: s.Statement) -> None:
+        """Takes out of the mask the lanes that may have jumped out of the statement while others stayed."""
+        outside = set(escapes([statement]))
+        left = dict.fromkeys(
+            jump.label
+            for jump, around in (nested([statement]) if outside else ())
+            if isinstance(jump, s.Jump) and jump.label in outside and any(map(self.uniformity.parts_lanes, around))
+        )
+        if left:
+            waiting = {label: self.out.get(self.arrived[label]) for label in left}
+            self.mask = Mask(self.mask.conditions, {**self.mask.waiting, **waiting})

@@ -1,0 +1,87 @@
+"""Spells out vector operations that LLVM would take apart lane by lane, or do the long way."""
+
+import math
+
+from msimd_build.compiler.analyses.ranges import fits, may_be, range_of
+from msimd_build.compiler.machine import Machine
+from msimd_build.compiler.tree import ops, vectors
+from msimd_build.compiler.tree import statements as s
+from msimd_build.compiler.tree.folding import const, make
+from msimd_build.compiler.tree.types import F32, F64, I32, Type
+from msimd_build.compiler.tree.values import Value, temp
+from msimd_build.compiler.tree.walk import rewrite
+
+
+def idiom(machine: Machine, value: Value) -> Value | None:
+    match value:
+        case Value("min" | "max", (a, b)) if value.type.is_float and machine.is_x86:
+            return _extreme(value.op, a, b, is_exact=value.detail is None)
+        case Value("convert", (source,)) if source.type.is_float and value.type.is_integer and value.detail is None:
+            return _saturating(machine, source, value.type) if value.type.shape and machine.is_x86 else None
+        case Value("quot" | "rem", (a, b)) if value.type.shape and b.op != "const":
+            return _division(value.op, a, b)
+    return None
+
+
+def _extreme(op: str, a: Value, b: Value, is_exact: bool) -> Value | None:
+    """x86's instruction gives its second operand for a NaN or for two zeros, which often will do."""
+    is_better = "lt" if op == "min" else "gt"
+    if not is_exact or (b.constant and not math.isnan(b.constant)):
+        return ops.select(ops.compare(is_better, b, a), b, a)
+    if b.constant == 0:
+        wins_ties = (math.copysign(1, b.constant) < 0) == (op == "min")
+        return ops.select(ops.compare(is_better[0] + "e" if wins_ties else is_better, b, a), b, a)
+    if not a.type.shape:
+        return None
+    # Taken both ways round, the results differ only for zeros, where the sign bits settle it, and NaN.
+    bits = a.type.as_unsigned()
+    one, other = (ops.bitcast(ops.select(ops.compare(is_better, x, y), x, y), bits) for x, y in ((a, b), (b, a)))
+    either = ops.or_(one, other)  # a NaN's bits survive this
+    if op == "max":
+        either = ops.xor(either, ops.and_(ops.xor(one, other), 1 << bits.bits - 1))
+    return ops.bitcast(either, a.type)
+
+
+def _truncated(value: Value, type: Type) -> Value:
+    return make("convert", type.shaped(value.type.shape), (value,), "in range")
+
+
+def _saturating(machine: Machine, x: Value, type: Type) -> Value | None:
+    if type.bits == 64 and not machine.has_mask_registers:
+        return None
+    low, high = const(x.type, type.lowest), const(x.type, type.highest)
+    raised = ops.select(ops.gt(x, low), x, low)  # and so is a NaN
+    if high.detail == type.highest:
+        lowered = ops.select(ops.lt(raised, high), raised, high)
+        result = ops.convert(_truncated(lowered, I32 if type.bits < 32 else type), type)
+    else:
+        result = ops.select(ops.lt(raised, high), _truncated(raised, type), type.highest)
+    return ops.select(ops.eq(x, x), result, 0) if type.is_signed else result
+
+
+def _division(op: str, a: Value, b: Value) -> Value:
+    """No CPU here divides vectors of integers. A float with bits to spare gives the same quotient."""
+    b = ops.select(ops.ne(b, 0), b, 1) if not may_be(b, 0) or b.op != "select" else b  # a lane that is off may hold 0
+    size = max(abs(end) for side in (a, b) for end in range_of(side))
+    if size > 2**32:
+        return make(op, a.type, (a, b))
+    real = F32 if size < 2**16 + 1 else F64
+    top, bottom = (ops.convert(ops.convert(side, I32) if fits(side, I32) else side, real) for side in (a, b))
+    quotient = ops.convert(_truncated(ops.apply("div", top, bottom), I32 if size < 2**31 else a.type), a.type)
+    return quotient if op == "quot" else ops.sub(a, ops.mul(quotient, b))
+
+
+def masks_in_lanes(body: s.Body, lane_bits: int) -> s.Body:
+    """Keeps masks in full lanes from one block to the next. Left as bits, LLVM would pack and unpack them."""
+    cells: dict[s.Cell, s.Cell] = {}
+
+    def widen(statement: s.Statement) -> s.Body | None:
+        if not isinstance(statement, s.Get | s.Set) or not (type := statement.cell.type).is_bool or not type.shape:
+            return None
+        cell = cells.setdefault(statement.cell, s.Cell(type.as_signed(lane_bits)))
+        if isinstance(statement, s.Set):
+            return [s.Set(cell, vectors.spread(statement.value, lane_bits), site=statement.site)]
+        lanes = temp(cell.type)
+        return [s.Get(lanes, cell), s.Let(statement.result, ops.lt(lanes, 0))]
+
+    return rewrite(body, widen)

@@ -1,0 +1,31 @@
+"""Bets that an array such as `points[i, 0]`, `points[i, 1]`, `points[i, 2]` has nothing else in its rows."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+from msimd_build.compiler.analyses.dependences import touches
+from msimd_build.compiler.tree import ops
+from msimd_build.compiler.tree import statements as s
+from msimd_build.compiler.tree.folding import const
+from msimd_build.compiler.tree.values import Value
+from msimd_build.compiler.tree.walk import defined_in, rewrite_values
+from msimd_build.compiler.vectoriser.interleaving import LONGEST_STRIDE
+
+
+def assume_packed_rows(loop: s.Spread) -> tuple[s.Spread, Value]:
+    """The loop with constant strides, which makes its gathers interleaved, and the condition for using it."""
+    local = defined_in([loop])
+    columns: dict[Value, set[int | None]] = defaultdict(set)
+    for touch in touches(loop.body):
+        access = touch.access
+        if len(access.indices) > 1 and loop.index.detail in access.indices[-2].temps:
+            stride = access.strides[-2]
+            if stride.op == "temp" and stride.detail not in local:
+                columns[stride].add(access.indices[-1].constant)
+    strides = {
+        stride: const(stride.type, len(used))
+        for stride, used in columns.items()
+        if 1 < len(used) <= LONGEST_STRIDE and used == set(range(len(used)))
+    }
+    packed = replace(loop, body=rewrite_values(loop.body, ops.Rewriter(strides))) if strides else loop
+    return packed, ops.all_of(ops.eq(stride, size) for stride, size in strides.items())

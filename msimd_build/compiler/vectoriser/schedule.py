@@ -1,0 +1,123 @@
+"""Writes the code that takes a loop's iterations through its stages."""
+
+from dataclasses import replace
+
+from msimd_build.compiler.analyses.uniformity import Uniformity
+from msimd_build.compiler.machine import Machine
+from msimd_build.compiler.report import Pattern
+from msimd_build.compiler.transforms.loops import plain_loops
+from msimd_build.compiler.tree import ops, vectors
+from msimd_build.compiler.tree import statements as s
+from msimd_build.compiler.tree.builder import Builder
+from msimd_build.compiler.tree.folding import const
+from msimd_build.compiler.tree.reductions import accumulated, identity, is_ordered, with_initial
+from msimd_build.compiler.tree.types import BOOL, Shape
+from msimd_build.compiler.tree.values import Value
+from msimd_build.compiler.tree.walk import contains, rewrite, rewrite_values
+from msimd_build.compiler.vectoriser import idioms
+from msimd_build.compiler.vectoriser.accumulators import Accumulator, Best, Ordered, Ring, Unordered
+from msimd_build.compiler.vectoriser.control import Control, Mask
+from msimd_build.compiler.vectoriser.memory import Memory
+from msimd_build.compiler.vectoriser.narrowing import Narrowing
+from msimd_build.compiler.vectoriser.stages import Stage
+from msimd_build.compiler.vectoriser.widening import Widening
+
+
+class Schedule:
+    def __init__(self, machine: Machine, loop: s.Spread, lane_bits: int, name: str) -> None:
+        self.machine, self.loop, self.lane_bits, self.name = machine, loop, lane_bits, name
+        self.patterns: dict[s.Statement, Pattern] = {}  # of the wide stage's accesses
+        self.out = out = Builder()
+        out.site = loop.site
+        self.next = out.cell(ops.ZERO)
+        self.totals = {each: [out.cell(value) for value in initial] for each, initial in with_initial(loop)}
+        lanes = machine.vector_bits // lane_bits
+        self.rings = {each: Ring(out, each, loop.count, lanes) for each in loop.reductions if is_ordered(each)}
+
+    def write(self, wide: Stage | None, narrow: Stage | None) -> s.Body:
+        out, count = self.out, self.loop.count
+        has_scalar_stage = not contains(self.loop.body, s.LaneOperation)
+        # The wide stage starts at a multiple of its width. The others take what comes before, then it goes round again.
+        start = ops.and_(ops.add(wide.low, wide.shape.width - 1), -wide.shape.width) if wide else ops.ZERO
+        with out.loop() as again:
+            is_early = ops.FALSE if start is ops.ZERO else ops.lt(out.get(self.next), start)
+            stop = ops.select(is_early, ops.minimum(start, count), count)
+            with out.block() as replay:
+                if wide:
+                    with out.when(ops.not_(is_early)):
+                        self._vector(wide, wide.high, replay if has_scalar_stage else None, self.name)
+                if narrow:
+                    with out.when(ops.ge(out.get(self.next), narrow.low) if narrow.low is not ops.ZERO else ops.TRUE):
+                        self._vector(
+                            narrow, ops.minimum(narrow.high, stop), replay if has_scalar_stage else None, "tail"
+                        )
+            if has_scalar_stage:
+                self._scalar(stop, is_rare=bool(narrow and narrow.is_masked), is_alone=not wide and not narrow)
+            out.set(self.next, stop)
+            out.jump_if(ops.lt(stop, count), again)
+        for reduction, cells in self.totals.items():
+            if ring := self.rings.get(reduction):
+                out.set(cells[0], ops.apply(reduction.op, out.get(cells[0]), ring.total()))
+            out.emit(*(s.Get(result, cell) for result, cell in zip(reduction.results, cells, strict=True)))
+        return out.body if self.machine.has_mask_registers else idioms.masks_in_lanes(out.body, self.lane_bits)
+
+    def _vector(self, stage: Stage, limit: Value, replay: s.Label | None, name: str) -> None:
+        out, shape = self.out, stage.shape
+        body = plain_loops(stage.body)
+        widen = Widening(shape, Uniformity(stage.index, body))
+        memory = Memory(out, self.machine, widen, body, stage.safe)
+        accumulators = {each: self._accumulator(each, shape, body) for each in self.totals}
+        last_start = ops.sub(limit, 1 if stage.is_masked else shape.width)
+        with out.collect() as code:
+            with out.loop(name) as again:
+                out.emit(s.Let(stage.index, first := out.get(self.next)))
+                mask = (
+                    self._first_lanes(shape, ops.sub(limit, first))
+                    if stage.is_masked
+                    else const(BOOL.shaped(shape), True)
+                )
+                for accumulator in accumulators.values():
+                    accumulator.begin_iteration()
+                Control(out, widen, memory, accumulators, replay).run(body, Mask(mask, is_live=True))
+                out.site = self.loop.site
+                for accumulator in accumulators.values():
+                    accumulator.end_iteration(first)
+                out.set(self.next, following := ops.add(first, shape.width))
+                out.jump_if(ops.le(following, last_start), again)
+            if stage.is_masked:
+                out.set(self.next, limit)
+            for accumulator in accumulators.values():
+                accumulator.finish()
+        code = rewrite_values(code, Narrowing(self.lane_bits))
+        with out.when(ops.le(out.get(self.next), last_start)):
+            out.emit(*(each for accumulator in accumulators.values() for each in accumulator.setup.body), *code)
+        self.patterns = self.patterns or memory.patterns
+
+    def _first_lanes(self, shape: Shape, count: Value) -> Value:
+        type = count.type.as_signed(max(self.lane_bits, 8 if shape.width < 128 else 16))
+        return ops.lt(
+            vectors.ramp(type, shape), vectors.splat(ops.convert(ops.minimum(count, shape.width), type), shape)
+        )
+
+    def _accumulator(self, reduction: s.Reduction, shape: Shape, body: s.Body) -> Accumulator:
+        if reduction in self.rings:
+            return Ordered(self.out, reduction, shape, self.rings[reduction])
+        if reduction.op == "best":
+            return Best(self.out, reduction, shape, self.totals[reduction], body)
+        return Unordered(self.out, reduction, shape, self.totals[reduction][0], self.machine)
+
+    def _scalar(self, stop: Value, is_rare: bool, is_alone: bool) -> None:
+        out, first = self.out, self.out.get(self.next)
+        body = self.loop.body if is_alone else rewrite(self.loop.body, _left_alone)
+        with (
+            out.when(ops.lt(first, stop), unlikely=is_rare),
+            out.count(first, stop, self.loop.index, not is_alone) as index,
+        ):
+            own = {each: [out.cell(identity(each.op, ring.type))] for each, ring in self.rings.items()}
+            out.emit(*accumulated(body, self.totals | own))
+            for reduction, ring in self.rings.items():
+                ring.add(index, out.get(own[reduction][0]))
+
+
+def _left_alone(statement: s.Statement) -> s.Body | None:
+    return [replace(statement, final=True)] if isinstance(statement, s.For | s.Loop) else None

@@ -1,0 +1,84 @@
+"""Splits a loop into stages, each of which takes the iterations that the one before it could not.
+
+wide      several registers, no mask, and no check that could be hoisted, even from under a condition
+narrow    one register, masked if the target does that well; only the checks that are sure to run are hoisted
+scalar    the source as it stands: for errors, run-time dependences and the last few iterations
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+from msimd_build.compiler.analyses.bounds import hoist
+from msimd_build.compiler.analyses.nests import Nest
+from msimd_build.compiler.analyses.ranges import range_of
+from msimd_build.compiler.tree import ops
+from msimd_build.compiler.tree import statements as s
+from msimd_build.compiler.tree.types import I64, Shape
+from msimd_build.compiler.tree.values import Value, subvalues, temp
+from msimd_build.compiler.tree.walk import nested, operands, rewrite_values, walk
+
+# Below this, an index that is used as a number fits 32-bit lanes, with room to be doubled.
+_SMALL_INDEX = 2**30 - 256
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A vector loop that may run the iterations from `low` up to `high`."""
+
+    shape: Shape
+    index: Value
+    body: s.Body
+    low: Value
+    high: Value
+    safe: Collection[Value] = ()
+    is_masked: bool = False
+    hoisted_checks: int = 0
+
+
+def wide_stage(loop: s.Spread, shape: Shape, condition: Value) -> Stage | None:
+    stage = _stage(loop, shape, condition, conditional=True)
+    if not stage or range_of(loop.index)[1] < _SMALL_INDEX or not _is_used_as_number(loop.index, stage.body):
+        return stage
+    index = temp(I64, loop.index.detail.name, (0, _SMALL_INDEX))
+    body = rewrite_values(stage.body, ops.Rewriter({loop.index: index}))
+    return replace(stage, index=index, body=body, high=ops.minimum(stage.high, _SMALL_INDEX))
+
+
+def narrow_stage(loop: s.Spread, shape: Shape, condition: Value, is_masked: bool) -> Stage | None:
+    stage = _stage(loop, shape, condition, conditional=False)
+    return stage and replace(stage, is_masked=is_masked, safe=())
+
+
+def last_stage(loop: s.Spread, shape: Shape) -> Stage:
+    """For a loop with lane operations, which scalar code cannot stand in for."""
+    return Stage(shape, loop.index, loop.body, ops.ZERO, loop.count, is_masked=True)
+
+
+def _stage(loop: s.Spread, shape: Shape, condition: Value, conditional: bool) -> Stage | None:
+    nest = Nest(loop.index, ops.ZERO, loop.count, loop.body)
+    hoisted = hoist(nest, loop.body, conditional)
+    body = hoisted.apply(loop.body)
+    if _checks_a_candidate(body):
+        return None
+    low, high = nest.window(hoisted.requirements)
+    high = ops.select(condition, high, 0)
+    return Stage(shape, loop.index, body, low, high, hoisted.safe, hoisted_checks=len(hoisted.checks))
+
+
+def _checks_a_candidate(body: s.Body) -> bool:
+    """A lane takes for the best so far what `range` would have passed over, and must not raise on its account."""
+    peeked = {each.result.detail for each in walk(body) if isinstance(each, s.Peek)}
+    return (
+        bool(peeked)
+        and any(
+            isinstance(branch, s.If) and not peeked.isdisjoint(branch.condition.temps)
+            for statement, around in nested(body)
+            if isinstance(statement, s.Check)
+            for branch in around
+        )
+    ) or any(isinstance(each, s.Check) and not peeked.isdisjoint(each.condition.temps) for each in walk(body))
+
+
+def _is_used_as_number(index: Value, body: s.Body) -> bool:
+    used = (value for each in walk(body) if not isinstance(each, s.Pin) for value in operands(each))
+    return index in subvalues(used, lambda value: value.op == "element")

@@ -1,0 +1,77 @@
+"""The shapes in which a loop may run on a target, from wide to narrow."""
+
+from dataclasses import dataclass
+
+from msimd_build.compiler.analyses.dependences import touches
+from msimd_build.compiler.analyses.ranges import range_of
+from msimd_build.compiler.analyses.uniformity import Uniformity
+from msimd_build.compiler.machine import Machine
+from msimd_build.compiler.transforms.loops import plain_loops
+from msimd_build.compiler.tree import statements as s
+from msimd_build.compiler.tree.reductions import is_ordered
+from msimd_build.compiler.tree.types import Shape
+from msimd_build.compiler.tree.values import subvalues
+from msimd_build.compiler.tree.walk import all_operands, walk, without_rare
+from msimd_build.compiler.vectoriser.accumulators import RING_BYTES
+from msimd_build.compiler.vectoriser.tables import shuffled_type
+
+# Registers side by side, and the most operations that a body may have for that many to pay.
+_PARTS = ((8, 16), (4, 160), (2, 600), (1, None))
+
+
+@dataclass(frozen=True)
+class Profile:
+    """What a loop's body is made of."""
+
+    lane_bits: int  # of the lanes that should fill a register
+    widest_bits: int  # of what it loads, stores and carries
+    operations: int
+    has_inner_loops: bool
+    masks_well: bool  # every access is one instruction even under a mask
+
+
+def profile(machine: Machine, loop: s.Spread) -> Profile:
+    body = plain_loops(loop.body)
+    uniformity = Uniformity(loop.index, body)
+    hot = without_rare(body)
+    values = [value for value in subvalues(all_operands(hot)) if uniformity.stride(value) is None]
+    carried = [value for each in walk(hot) if isinstance(each, s.Loop) for value in each.label.values]
+    sizes = [value.type.bits for value in carried if uniformity.stride(value) is None and not value.type.is_bool]
+    floats = [value.type.bits for value in values if value.type.is_float]
+    loops, masks_well = sizes.copy(), True
+    for touch in touches(hot):
+        stride, element = uniformity.stride(touch.statement.address), touch.access.element
+        if stride and stride.constant == 0:
+            continue
+        is_dense = stride and abs(stride.constant or 0) == 1
+        is_interleaved = stride and 1 < (stride.constant or 0) <= 4
+        if table := None if stride else shuffled_type(machine, touch.access):
+            sizes.append(table.bits)
+        elif is_dense or is_interleaved:
+            sizes.append(element.bits)
+            masks_well &= bool(is_dense) and machine.masks_memory(element)
+        else:
+            loops.append(max(element.bits, 32))  # addresses are computed in lanes of at least that
+            masks_well &= machine.gathers(element) and not touch.stores
+    lane_bits = min(floats or [max(bits, 32) for bits in loops] or sizes or [32])
+    operations = sum(value.op not in ("temp", "element", "convert", "bitcast") for value in values)
+    widest = max([lane_bits, *sizes, *floats])
+    return Profile(lane_bits, widest, operations, bool(carried), masks_well and machine.has("avx"))
+
+
+def shapes(machine: Machine, loop: s.Spread, profile: Profile, width: int | None) -> list[Shape]:
+    lanes = machine.vector_bits // profile.lane_bits
+    if width:
+        return [Shape(min(lanes, width), max(width // lanes, 1))]
+    most = max(range_of(loop.count)[1], 2)
+    lanes = min(lanes, 1 << (most - 1).bit_length() if profile.masks_well else 1 << most.bit_length() - 1)
+    ring = [RING_BYTES // each.results[0].type.bytes for each in loop.reductions if is_ordered(each)]
+    float_sums = any(each.results[0].type.is_float and each.op == "add" for each in loop.reductions)
+    found = []
+    for parts, most_operations in _PARTS:
+        registers = parts * profile.widest_bits // profile.lane_bits
+        too_wide = registers > 8 or parts * lanes > min([most, 128, *ring])
+        too_long = most_operations and profile.operations > most_operations
+        if parts == 1 or not (too_wide or too_long or (parts == 8 and not float_sums)):
+            found.append(Shape(lanes, parts))
+    return found

@@ -1,0 +1,133 @@
+"""Integer sums. Only the total counts, so instructions that add neighbouring lanes as they widen them will do."""
+
+from collections.abc import Callable
+
+from msimd_build.compiler.analyses.ranges import fits, range_of
+from msimd_build.compiler.machine import Machine
+from msimd_build.compiler.tree import ops, vectors
+from msimd_build.compiler.tree.folding import const, make
+from msimd_build.compiler.tree.types import I8, I16, I32, U8, U32, U64, Shape, Type
+from msimd_build.compiler.tree.values import Value
+from msimd_build.compiler.vectoriser.narrowing import natural_bits, type_holding, unconverted
+
+# Gives the running sum of the asked type, which starts from zero.
+SoFar = Callable[[Type], Value]
+
+_PSADBW = {128: "llvm.x86.sse2.psad.bw", 256: "llvm.x86.avx2.psad.bw", 512: "llvm.x86.avx512.psad.bw.512"}
+_PMADDWD = {128: "llvm.x86.sse2.pmadd.wd", 256: "llvm.x86.avx2.pmadd.wd", 512: "llvm.x86.avx512.pmaddw.d.512"}
+
+
+def add(machine: Machine, value: Value, mask: Value, so_far: SoFar) -> Value:
+    """A new running sum. Its lanes, added up and converted, are the old total plus the active lanes of `value`."""
+    for idiom in (_count, _byte_products, _byte_sums, _word_products):
+        if total := idiom(machine, value, mask, so_far):
+            return total
+    return _widen_late(machine, ops.select(mask, value, 0), value.type.scalar, so_far)
+
+
+def _widen_late(
+    machine: Machine, value: Value, total: Type, so_far: SoFar, bounds: tuple[int, int] | None = None
+) -> Value:
+    """Adds the parts up in the narrowest lanes that cannot overflow, and widens only their sum."""
+    lanes, parts = value.type.vector_shape
+    low, high = bounds or range_of(value)
+    narrow = type_holding((low * parts, high * parts), max(machine.vector_bits // lanes, natural_bits(value)))
+    terms = ops.convert(value, narrow if narrow and narrow.bits < total.bits else total)
+    merged = ops.convert(ops.balanced(ops.add, vectors.parts(terms)), total)
+    return ops.add(so_far(merged.type), merged)
+
+
+def _count(machine: Machine, value: Value, mask: Value, so_far: SoFar) -> Value | None:
+    """Counts a mask's bits, where widening it would take several registers."""
+    term, shape = unconverted(value), value.type.vector_shape
+    if term.op == "select" and (term.args[1].constant, term.args[2].constant) == (1, 0):
+        term = term.args[0]
+    if not machine.has("popcnt") or shape.lanes * value.type.bits <= machine.vector_bits:
+        return None
+    if not term.type.is_bool and term.op != "const":
+        return None
+    counted, weight = (ops.and_(mask, term), 1) if term.type.is_bool else (mask, term.detail)
+    count = ops.balanced(ops.add, [ops.apply("popcount", vectors.bits(part)) for part in vectors.parts(counted)])
+    return ops.add(so_far(U64), ops.mul(count, weight))
+
+
+def _in_registers(machine: Machine, value: Value, type: Type) -> Value | None:
+    """The value as `type`, in parts that each fill a register, if it comes from such lanes and has enough."""
+    bits = min(machine.integer_bits, value.type.vector_shape.width * type.bits)
+    if not fits(value, type) or natural_bits(value) > type.bits or bits < 128:
+        return None
+    return vectors.reshape(ops.convert(value, type), bits // type.bits)
+
+
+def _bits(vector: Value) -> int:
+    return vector.type.vector_shape.lanes * vector.type.bits
+
+
+def _merged_type(vector: Value, element: Type) -> Type:
+    return element.shaped(Shape(_bits(vector) // element.bits, vector.type.vector_shape.parts))
+
+
+def _factors(machine: Machine, value: Value, mask: Value, types: tuple[Type, Type]) -> tuple[Value, Value] | None:
+    product = unconverted(value)
+    if product.op != "mul" or (product.type.bits < value.type.bits and product.type.bits < 32):
+        return None
+    for a, b in (product.args, product.args[::-1]):
+        left, right = _in_registers(machine, ops.select(mask, a, 0), types[0]), _in_registers(machine, b, types[1])
+        if left and right:
+            return left, right
+    return None
+
+
+def _byte_products(machine: Machine, value: Value, mask: Value, so_far: SoFar) -> Value | None:
+    """vpdpbusd, sdot, udot and usdot add four products of bytes into each lane."""
+    if machine.is_x86:
+        pairs = [(U8, I8)] if machine.has("avx512vnni", "avx512vl") or machine.has("avxvnni") else []
+    else:
+        pairs = [(I8, I8), (U8, U8)] * machine.has("dotprod") + [(U8, I8)] * machine.has("i8mm")
+    for types in pairs:
+        if not (factors := _factors(machine, value, mask, types)):
+            continue
+        a, b = factors
+        if machine.is_x86 and _bits(a) == 512 and not machine.has("avx512vnni"):
+            return None
+        prefix = {(I8, I8): "s", (U8, U8): "u", (U8, I8): "us"}[types]
+        intrinsic = (
+            f"llvm.x86.avx512.vpdpbusd.{_bits(a)}" if machine.is_x86 else f"llvm.aarch64.neon.{prefix}dot.{{0}}.{{2}}"
+        )
+        type = _merged_type(a, I32)
+        if value.type.bits <= 32:
+            return vectors.native(intrinsic, type, so_far(type), a, b)
+        quads = vectors.native(intrinsic, type, const(type, 0), a, b)
+        return _widen_late(machine, quads, value.type.scalar, so_far, (-(2**18), 2**18))
+    return None
+
+
+def _byte_sums(machine: Machine, value: Value, mask: Value, so_far: SoFar) -> Value | None:
+    """psadbw adds eight bytes, or their differences, into each lane. Arm adds pairs, twice."""
+    term = unconverted(value)
+    is_distance = machine.is_x86 and term.op == "abs" and term.args[0].op == "sub"
+    sides = term.args[0].args if is_distance else (term, const(term.type, 0))
+    a, b = (_in_registers(machine, ops.select(mask, side, 0), U8) for side in sides)
+    if not a or not b or term.type.is_bool or value.type.bits == 8:
+        return None
+    if machine.is_x86:
+        return _widen_late(machine, vectors.native(_PSADBW[_bits(a)], _merged_type(a, U64), a, b), U64, so_far)
+    if not machine.has("neon"):
+        return None
+    for element in (U8.as_unsigned(16), U32):
+        a = vectors.native("llvm.aarch64.neon.uaddlp.{0}.{1}", _merged_type(a, element), a)
+    return _widen_late(machine, a, value.type.scalar, so_far, (0, 4 * 255))
+
+
+def _word_products(machine: Machine, value: Value, mask: Value, so_far: SoFar) -> Value | None:
+    """pmaddwd adds two products of 16-bit integers into each lane."""
+    factors = _factors(machine, value, mask, (I16, I16)) if machine.is_x86 else None
+    if not factors:
+        return None
+    low, high = range_of(unconverted(value))
+    pairs = vectors.native(_PMADDWD[_bits(factors[0])], _merged_type(factors[0], I32), *factors)
+    if value.type.bits <= 32 or I32.holds(2 * low, 2 * high):
+        return _widen_late(machine, pairs, value.type.scalar, so_far, (2 * min(low, 0), 2 * max(high, 0)))
+    # Only 2 * (-32768)**2 overflows, and by one. So widen one less, and add the ones back.
+    wide = ops.add(make("convert", value.type.shaped(pairs.type.shape), (ops.sub(pairs, 1),)), 1)
+    return _widen_late(machine, wide, value.type.scalar, so_far)

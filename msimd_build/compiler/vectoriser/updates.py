@@ -1,0 +1,44 @@
+"""Wraps each update that may collide, such as `hist[x[i]] += 1`, in a block that runs a lane at a time."""
+
+from collections.abc import Sequence
+
+from msimd_build.compiler.tree import statements as s
+from msimd_build.compiler.tree.values import subvalues
+from msimd_build.compiler.tree.walk import all_operands, contains, escapes, results, with_bodies
+
+
+def serialise(body: s.Body, updates: Sequence[tuple[s.Load, s.Store]]) -> s.Body | None:
+    """None if some update cannot be set apart from the code around it."""
+    pending = dict(updates)
+
+    def visit(statements: s.Body) -> s.Body:
+        statements = [with_bodies(each, visit) for each in statements]
+        for load in [each for each in statements if isinstance(each, s.Load) and each in pending]:
+            if (
+                pending[load] in statements
+                and load in statements
+                and (wrapped := _wrap(statements, load, pending[load]))
+            ):
+                statements = wrapped
+                del pending[load]
+        return statements
+
+    serialised = visit(body) if updates else body
+    return None if pending or len(dict(updates)) < len(updates) else serialised
+
+
+def _wrap(body: s.Body, load: s.Load, store: s.Store) -> s.Body | None:
+    first, last = body.index(load), body.index(store)
+    between, after = body[first + 1 : last + 1], body[last + 1 :]
+    # The load sinks to its first use, so that what is added to it is still computed in vectors.
+    uses = (at for at, each in enumerate(between) if any(load.result.detail in x.temps for x in all_operands([each])))
+    split = next(uses, len(between) - 1)
+    before, inside = between[:split], [load, *between[split:]]
+    in_order = not any(isinstance(each, s.Store) for each in before)
+    if not in_order or escapes(between) or contains(inside, s.Reduce, s.Peek, s.LaneOperation, s.Barrier):
+        return None
+    needed = set(subvalues(all_operands(after)))
+    kept = [result for each in inside for result in results(each) if result in needed]
+    label = s.Label(tuple(kept))
+    block = s.Block(label, [*inside, s.Jump(label, label.values)], serial=True, site=store.site)
+    return [*body[:first], *before, block, *after]
