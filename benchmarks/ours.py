@@ -10,7 +10,7 @@ from types import ModuleType
 from zipfile import ZipFile
 
 from benchmarks.contenders import load
-from benchmarks.workspace import BUILD, run, write_if_changed
+from benchmarks.workspace import BUILD, BenchmarkError, run, write_if_changed
 from msimd_build.compiler.interface import KernelSource
 from msimd_build.pipeline import Workers, build_kernel_module
 from msimd_build.project import Settings
@@ -53,6 +53,8 @@ def install_wheel(package: str, modules: Mapping[str, str]) -> None:
     project = write_project(package, modules)
     run(*wheel_command(project))
     (wheel,) = (project / "dist").glob("*.whl")
+    if wheel.name.endswith("-any.whl"):
+        raise BenchmarkError(f"setuptools did not find msimd-build. Install this checkout for {sys.executable}.")
     shutil.rmtree(SITE / package, ignore_errors=True)
     with ZipFile(wheel) as archive:
         archive.extractall(SITE)

@@ -6,7 +6,7 @@ from statistics import geometric_mean
 from benchmarks.bench import Bench
 from benchmarks.cases import emptied
 from benchmarks.report import MEAN, Section, duration, ratio, table
-from benchmarks.timing import SHORT_SAMPLE_SECONDS, call_times
+from benchmarks.timing import SHORT_TURN_SECONDS, call_times
 
 SIZES = (16, 100)
 
@@ -17,11 +17,11 @@ def measure(bench: Bench) -> Iterator[Section]:
     rows = []
     speeds: dict[int, list[float]] = {size: [] for size in SIZES}
     for case in bench.cases:
-        empty = call_times(case, emptied(case.arguments(SIZES[0])), [ours], bench.rounds, SHORT_SAMPLE_SECONDS)
+        empty = call_times(case, emptied(case.arguments(SIZES[0])), [ours], bench.rounds, SHORT_TURN_SECONDS)
         row = [case.name, duration(empty[ours.name])]
         for size in SIZES:
             arguments = bench.checked(case, case.arguments(size), numba)
-            times = call_times(case, arguments, [ours, *numba], bench.rounds, SHORT_SAMPLE_SECONDS)
+            times = call_times(case, arguments, [ours, *numba], bench.rounds, SHORT_TURN_SECONDS)
             our_time = times.pop(ours.name)
             row.append(duration(our_time))
             if times:
