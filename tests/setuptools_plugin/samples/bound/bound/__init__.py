@@ -1,0 +1,1 @@
+"""A pybind11 module."""

@@ -1,0 +1,3 @@
+#include "level.h"
+
+int library_level(void) { return LEVEL; }

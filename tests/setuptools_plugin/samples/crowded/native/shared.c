@@ -1,0 +1,3 @@
+#include "level.h"
+
+int shared(void) { return 10 * OWNER + LEVEL; }

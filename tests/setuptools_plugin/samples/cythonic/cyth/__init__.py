@@ -1,0 +1,1 @@
+"""Two Cython modules, of which one cimports the other."""
