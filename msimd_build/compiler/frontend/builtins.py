@@ -248,6 +248,9 @@ def _pick(frame: Frame, x: Operand, pair: Operand, /) -> Operand:
 
 def _polynomial(frame: Frame, x: Operand, coefficients: Operand, /) -> Operand:
     def step(at: Value, high: Value, low: Value) -> Value:
+        is_exact = high.op == "const" and abs(math.frexp(high.constant)[0]) == 0.5
+        if is_exact and _has_fma(frame).number:
+            return ops.apply("fma", at, high, low)
         return ops.apply("add", ops.apply("mul", high, at, mode=frame.mode), low, mode=frame.mode)
 
     assert isinstance(coefficients, Group)
