@@ -14,6 +14,13 @@ from msimd_build.errors import error
 from msimd_build.glue.c_text import init_symbol
 from msimd_build.targets import ARCHITECTURES, Target, architecture, best_first, floor
 
+# What every Mac has, and Apple's compiler therefore uses by default. Our own files are built without them.
+_SYSTEM_FLOORS = {
+    ("Mach-O", "x86_64"): "cx16 sahf sse3 ssse3 sse4.1",
+    ("Mach-O", "aarch64"): "aes altnzcv complxnum crc dit dotprod flagm fp16fml frint3264 fullfp16 js lor lse pauth"
+    " rcpc rcpc_immo rdm sb sha2 sha3",
+}
+
 
 @dataclass(frozen=True)
 class _Duty:
@@ -23,6 +30,7 @@ class _Duty:
     target: Target
     export: str | None = None
     lower_variants: tuple[Target, ...] = ()
+    granted: frozenset[str] = frozenset()  # Features that it may use besides.
 
 
 def check(path: Path, exemptions: Exemptions | None = None, progress: Callable[[str], None] | None = None) -> Report:
@@ -109,9 +117,9 @@ class _Checker:
 
     def _check_image(self, name: str, image: Image, duty: _Duty | None) -> None:
         found = survey(image)
-        used = frozenset().union(*(use.features for use in found.uses))
+        used = frozenset().union(*(use.features for use in found.uses if not use.is_guarded))
         if duty is None and image.arch in self._baselines:
-            duty = self._duty_of_bystander(name, self._baselines[image.arch], found, used)
+            duty = self._duty_of_bystander(name, image, found, used)
         if duty:
             self._hold_to(duty, name, image, found)
             if lower := [target for target in duty.lower_variants if used <= target.features]:
@@ -133,27 +141,34 @@ class _Checker:
             )
         )
 
-    def _duty_of_bystander(self, name: str, baseline: Target, found: Survey, used: frozenset[str]) -> _Duty | None:
+    def _duty_of_bystander(self, name: str, image: Image, found: Survey, used: frozenset[str]) -> _Duty | None:
         """No loader guards a binary that merely shares the wheel, so it must fit the baseline or guard itself."""
-        if found.probes_cpu and not used <= baseline.features:
+        baseline = self._baselines[image.arch]
+        granted = frozenset(_SYSTEM_FLOORS.get((image.format, image.arch), "").split())
+        if found.probes_cpu and not used <= baseline.features | granted:
             message = f"it goes beyond the baseline, {baseline}, but asks what the CPU has; its guards are not checked"
             self.report.notes.append(Note("own-dispatch", name, message))
             return None
-        return _Duty("other", baseline)
+        return _Duty("other", baseline, granted=granted)
 
     def _hold_to(self, duty: _Duty, name: str, image: Image, found: Survey) -> None:
         if duty.export and duty.export not in image.exports:
             self.report.findings.append(Finding("bad-variant", name, image.arch, f"it does not export {duty.export}"))
-        allowed = set()
+        allowed, guarded = set(), set()
         for use in found.uses:
-            if not use.features <= duty.target.features:
-                if self._exemptions.cover(name, use.site.function):
-                    allowed.add(use.site.function)
-                else:
-                    self.report.findings.append(_instruction_finding(name, use, duty))
+            if use.features <= duty.target.features | duty.granted:
+                continue
+            if self._exemptions.cover(name, use.site.function):
+                allowed.add(use.site.function)
+            elif use.is_guarded:
+                guarded.add(use.site.function)
+            else:
+                self.report.findings.append(_instruction_finding(name, use, duty))
         if allowed:
-            listed = ", ".join(sorted(allowed)[:5]) + (f" and {len(allowed) - 5} more" if len(allowed) > 5 else "")
-            self.report.notes.append(Note("allowed", name, f"allowed to go beyond {duty.target}: {listed}"))
+            self.report.notes.append(Note("allowed", name, f"allowed to go beyond {duty.target}: {_some(allowed)}"))
+        if guarded:
+            message = f"these functions go beyond {duty.target}, but test MSVC's __isa_available: {_some(guarded)}"
+            self.report.notes.append(Note("own-dispatch", name, message))
 
 
 def apparent_level(arch: str, used: Iterable[str]) -> str:
@@ -166,8 +181,12 @@ def apparent_level(arch: str, used: Iterable[str]) -> str:
     return next(level for level, features in levels.items() if levelled <= features)
 
 
+def _some(names: set[str]) -> str:
+    return ", ".join(sorted(names)[:5]) + (f" and {len(names) - 5:,} more" if len(names) > 5 else "")
+
+
 def _instruction_finding(name: str, use: Use, duty: _Duty) -> Finding:
-    missing = tuple(sorted(use.features - duty.target.features))
+    missing = tuple(sorted(use.features - duty.target.features - duty.granted))
     if UNKNOWN in missing:
         message = f"the bytes `{use.site.instruction}` are no instruction that the decoder knows"
         return Finding("undecodable", name, duty.target.arch, message, use.site, missing, use.count)

@@ -1,8 +1,9 @@
 """Surveys an image's machine code: which features it uses, and where."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+from msimd_build.audit.decoding import msvc
 from msimd_build.audit.decoding.aarch64 import Aarch64Decoder
 from msimd_build.audit.decoding.flushing import lasting_flushes, reached_at_load
 from msimd_build.audit.decoding.pieces import Evidence, Piece
@@ -11,8 +12,10 @@ from msimd_build.audit.decoding.tracing import Trace
 from msimd_build.audit.decoding.x86 import X86Decoder
 from msimd_build.audit.images import Image, Section
 from msimd_build.audit.report import UNKNOWN, Site
+from msimd_build.targets import parse_target
 
 _DECODERS: dict[str, Callable[[Image, Section], Decoder]] = {"x86_64": X86Decoder, "aarch64": Aarch64Decoder}
+_MSVC_DISPATCH = parse_target("x86-64-v4").features
 # How Arm code asks what the CPU has.
 _PROBING_IMPORTS = {"getauxval", "__getauxval", "elf_aux_info", "sysctlbyname", "IsProcessorFeaturePresent"}
 
@@ -24,6 +27,7 @@ class Use:
     site: Site
     features: frozenset[str]
     count: int
+    is_guarded: bool  # By MSVC's own dispatch.
 
 
 @dataclass(frozen=True)
@@ -39,8 +43,9 @@ def survey(image: Image) -> Survey:
     traces = {each.address: Trace(image, each, _DECODERS[image.arch](image, each)) for each in image.code}
     tallied = [(trace, piece, tallies) for trace in traces.values() for piece, tallies in sorted(trace.tallies.items())]
     probes = any(Special.PROBE in tallies for _, _, tallies in tallied)
+    guarded = _guarded_by_msvc(traces.values()) if image.format == "PE" else set()
     uses = [
-        Use(_site(trace, piece, tally.first), features, tally.count)
+        Use(_site(trace, piece, tally.first), features, tally.count, piece in guarded and features <= _MSVC_DISPATCH)
         for trace, piece, tallies in tallied
         for needs, tally in tallies.items()
         if (features := _features(needs, probes, Special.SHADOW_STACK_READ in tallies))
@@ -59,6 +64,18 @@ def survey(image: Image) -> Survey:
         [site for address, site in flushes.items() if address not in at_load],
         sum(trace.inferred_data for trace in traces.values()),
     )
+
+
+def _guarded_by_msvc(traces: Iterable[Trace]) -> set[Piece]:
+    functions = [
+        (trace.decoder, piece, tallies)
+        for trace in traces
+        for piece, tallies in trace.tallies.items()
+        if isinstance(trace.decoder, X86Decoder) and piece.evidence is Evidence.FUNCTION
+    ]
+    probing = [(decoder, piece) for decoder, piece, tallies in functions if Special.PROBE in tallies]
+    variables = {address for decoder, piece in probing for address in msvc.level_variables(decoder, piece)}
+    return {piece for decoder, piece, _ in functions if variables and msvc.consults(decoder, piece, variables)}
 
 
 def _features(needs: Needs, image_probes: bool, reads_shadow_stack: bool) -> frozenset[str]:

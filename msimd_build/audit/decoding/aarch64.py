@@ -22,10 +22,25 @@ _FIRST_ALTERNATIVE = re.compile(r"Has(.+?)(?:_?or_?(?:Has)?SME\w*)?")
 # Capstone gives no feature for system registers and operations. These are the ones that any program may use.
 _COMMON_SYSTEM_OPERANDS = {"nzcv", "fpcr", "fpsr", "tpidr_el0", "tpidrro_el0", "ctr_el0", "dczid_el0"}
 _COMMON_SYSTEM_OPERANDS |= {"cntvct_el0", "cntfrq_el0", "zva", "cvac", "cvau", "civac", "ivau"}
-_IDENTIFICATION_REGISTER = re.compile(r"(midr|mpidr|revidr|id_\w+)_el1")  # Linux answers for these.
+_IDENTIFICATION_REGISTER = re.compile(r"(midr|mpidr|revidr|id_\w+)_el1|currentel")  # The kernel answers.
 _SYSTEM_SPACE, _BARRIERS = 0b1101_0101_00, 0xD5033
 _GENERAL_REGISTER = re.compile(r"x(\d+|zr)|#.*")
 
+# Common classes of instruction, as a mask and its value, with the bits in which they name only registers and
+# constants. Setting those to _SOME_OPERANDS lets one answer from Capstone serve thousands of words.
+_OPERAND_BITS = (
+    (0x3B00_0000, 0x3900_0000, 0x003F_FFFF),  # Load or store, with an unsigned offset.
+    (0x3B20_0000, 0x3800_0000, 0x001F_F3FF),  # Load or store, with a signed offset.
+    (0x3A00_0000, 0x2800_0000, 0x003F_FFFF),  # Load or store a pair.
+    (0x1F80_0000, 0x1100_0000, 0x003F_FFFF),  # Add or subtract a constant.
+    (0x1F80_0000, 0x1280_0000, 0x001F_FFFF),  # Move a constant.
+    (0x1E00_0000, 0x0A00_0000, 0x001F_03FF),  # Logic, add or subtract, on registers.
+    (0x1F00_0000, 0x1B00_0000, 0x001F_03FF),  # Multiply.
+    (0x5F00_0000, 0x1F00_0000, 0x001F_7FFF),  # Fused multiply-add.
+    (0x1E00_0000, 0x1200_0000, 0x0000_03FF),  # Logic with a constant, and bit fields.
+    (0x9E00_0000, 0x0E00_0000, 0x0000_03FF),  # Neon arithmetic.
+)
+_SOME_OPERANDS = 0x0000_0440
 _ATOMICS = frozenset({"lse"})
 _FLUSH_BIT = 1 << 24
 _CONTROL_BITS = 0x07C8_9F07
@@ -49,8 +64,14 @@ def _features(groups: tuple[int, ...]) -> frozenset[str]:
     return frozenset(_RENAMED.get(name, name) for name in names) - floor("aarch64").features
 
 
-@lru_cache(maxsize=1 << 19)
+@lru_cache(maxsize=1 << 18)
 def _needs(word: int) -> Needs | None:
+    operands = next((bits for mask, value, bits in _OPERAND_BITS if word & mask == value), 0)
+    return _decoded_needs(word & ~operands | _SOME_OPERANDS & operands)
+
+
+@lru_cache(maxsize=1 << 18)
+def _decoded_needs(word: int) -> Needs | None:
     if word & 0xFFFF_F01F == 0xD503_201F:  # A hint, such as `bti` or `paciasp`: a no-op on a CPU that does not know it.
         return None
     instruction = _decode(word)
@@ -79,8 +100,14 @@ def _offset(word: int, lowest_bit: int, width: int) -> int:
 
 
 def _is_outline_atomic(before: "array[int]") -> bool:
-    """Whether these are `ldrb w16, [x16, ...]` and `cbz w16, ...`, with which libgcc and compiler-rt test for LSE."""
-    return len(before) == 2 and before[0] & 0xFFC0_03FF == 0x3940_0210 and before[1] & 0xFF00_001F == 0x3400_0010
+    """Whether these two words load and test the flag by which a compiler's runtime knows that the CPU has LSE."""
+    if len(before) < 2:
+        return False
+    load, test = before[0] & 0xFFC0_03FF, before[1] & 0xFF00_001F
+    return (load, test) in (
+        (0x3940_0210, 0x3400_0010),  # ldrb w16, [x16, ...]; cbz w16: libgcc and compiler-rt.
+        (0xB940_0210, 0x3600_0010),  # ldr w16, [x16, ...]; tbz w16: MSVC.
+    )
 
 
 class Aarch64Decoder:

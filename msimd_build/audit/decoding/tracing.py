@@ -5,6 +5,7 @@ functions that only a pointer leads to, and the tables that MSVC and hand-writte
 such stretch is code too, unless there is evidence that it is data: see `_is_code`.
 """
 
+import struct
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -14,6 +15,7 @@ from msimd_build.audit.images import Image, Section
 
 _LONGEST_RUN = 4096  # In bytes. It bounds each search for a run's end, which keeps the cost linear.
 _CONVINCING_COUNT = 16  # Random bytes almost never decode to so many ordinary instructions.
+_ENTRY = struct.Struct("<i")
 _GOES_ON = (Flow.ONWARD, Flow.CALL)
 
 
@@ -32,6 +34,7 @@ class Trace:
 
         self._content, self._base, self._limits = section.content, section.address, range(section.address, section.end)
         self._all_code = range(image.code[0].address, image.code[-1].end)
+        self._is_pe = image.format == "PE"
         self._settled = bytearray(len(section.content))
         self._reads: set[int] = set()
         self._addresses_taken: set[int] = set()
@@ -55,15 +58,22 @@ class Trace:
     def _follow(self, entries: Iterable[int]) -> None:
         """Records all that control reaches from addresses that are surely code."""
         pending, settled, base, limits = list(entries), self._settled, self._base, self._limits
-        while pending:
-            address = pending.pop()
-            if address in limits and not settled[address - base]:
-                piece = self.pieces.at(address)
-                run = self._run(address, piece)
-                self._record(run, piece)
-                pending += run.branches
-                if run.flow in _GOES_ON and run.end < piece.end:
-                    pending.append(run.end)
+        # A call that never returns may be followed by a table, which the rest of the function will give away.
+        postponed: list[int] = []
+        while pending or postponed:
+            is_last_resort = not pending
+            address = (pending or postponed).pop()
+            if address not in limits or settled[address - base]:
+                continue
+            piece = self.pieces.at(address)
+            run = self._run(address, piece)
+            if run.before_oddity is not None and not is_last_resort:
+                postponed.append(address)
+                continue
+            self._record(run, piece)
+            pending += run.branches
+            if run.flow in _GOES_ON and run.end < piece.end:
+                pending.append(run.end)
 
     def _fill(self, piece: Piece) -> None:
         """Decides on each part of the piece that control was not seen to reach."""
@@ -88,7 +98,7 @@ class Trace:
             return False
         if after_data or before_padding in self._addresses_taken or run.start in self._addresses_taken:
             return self._is_plausible(run, piece, sceptical=True)
-        if piece.evidence is Evidence.FUNCTION and piece.start in self._switches:
+        if piece.evidence is not Evidence.NONE and piece.start in self._switches:
             return True
         if piece.evidence is Evidence.LABEL and run.start == piece.start:
             return True
@@ -124,10 +134,11 @@ class Trace:
 
     def _record(self, run: Run, piece: Piece) -> None:
         self._settle(run.start, run.end)
-        if run.reads:
-            self._reads.update(filter(self._limits.__contains__, run.reads))
-        if run.addresses_taken:
-            self._addresses_taken.update(filter(self._limits.__contains__, run.addresses_taken))
+        for references, known in ((run.reads, self._reads), (run.addresses_taken, self._addresses_taken)):
+            for address in references:
+                if address in self._limits and address not in known:
+                    known.add(address)
+                    self._settle_table(address, piece)
         if run.flow is Flow.COMPUTED_JUMP:
             self._switches.add(piece.start)
         elif run.flow is Flow.JUMP and run.branches and run.end < run.branches[-1] < piece.end:
@@ -138,6 +149,15 @@ class Trace:
             tally.first = min(tally.first, addresses[0])
             tally.count += len(addresses)
 
+    def _settle_table(self, table: int, user: Piece) -> None:
+        """Each entry of a `switch` leads back into the function: by its address in PE, else by its distance."""
+        origin, cases = 0 if self._is_pe else table, range(user.start, table)
+        end, stop = table, self.pieces.at(table).end
+        if stop == user.end or self._is_pe:
+            while end + 4 <= stop and origin + _ENTRY.unpack_from(self._content, end - self._base)[0] in cases:
+                end += 4
+            self._settle(table, end)
+
     def _skip_padding(self, address: int, piece: Piece) -> int:
         stop = self._open_until(address, piece)
         padding = self.decoder.padding.match(self._content, address - self._base, stop - self._base)
@@ -145,10 +165,13 @@ class Trace:
 
     def _skip_data(self, run: Run, before_padding: int, piece: Piece) -> int:
         """The next address at which code might start."""
-        alignment = self.decoder.alignment
+        alignment, stop = self.decoder.alignment, self._open_until(run.start, piece)
+        is_read = before_padding in self._reads or run.start in self._reads
+        if is_read and self._is_pe and piece.evidence is Evidence.FUNCTION:
+            return stop  # MSVC's tables of bytes come last.
         resume = max(run.start + 1, run.end - alignment)
-        resume = min(resume + -resume % alignment, self._open_until(run.start, piece))
-        self.inferred_data += resume - before_padding
+        resume = min(resume + -resume % alignment, stop)
+        self.inferred_data += 0 if is_read else resume - run.start
         return resume
 
     def _is_open(self, address: int) -> bool:

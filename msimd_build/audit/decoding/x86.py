@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from enum import Enum, auto
 from functools import cache
+from itertools import takewhile
 from types import ModuleType
 
 import iced_x86 as iced
@@ -149,15 +150,16 @@ class X86Decoder:
         return format(instruction, "ixs")
 
     def float_events(self, start: int, stop: int) -> Iterator[tuple[int, FloatEvent]]:
-        for instruction in self._from(start):
-            if instruction.ip >= stop:
-                return
+        for instruction in self.instructions(start, stop):
             if instruction.mnemonic in _CONTROL_WRITES:
                 yield instruction.ip, FloatEvent.WRITE
             elif instruction.flow_control == FlowControl.RETURN:
                 yield instruction.ip, FloatEvent.RETURN
             elif _makes_flush_bits(instruction):
                 yield instruction.ip, FloatEvent.FLUSH_BITS
+
+    def instructions(self, start: int, stop: int) -> Iterator[iced.Instruction]:
+        return takewhile(lambda instruction: instruction.ip < stop, self._from(start))
 
     def _from(self, address: int) -> iced.Decoder:
         decoder = self._decoder

@@ -63,12 +63,21 @@ def read(path: Path) -> list[Image]:
 
 
 def _symbols(binary: PE.Binary) -> Iterator[Symbol]:
+    functions: list[range] = []
     for entry in binary.exceptions:
         if isinstance(entry, _UNWIND_ENTRIES):
-            yield Symbol(entry.rva_start, max(0, entry.rva_end - entry.rva_start))
+            continues = functions and functions[-1].stop == entry.rva_start and _is_chained(entry)
+            functions.append(range(functions.pop().start if continues else entry.rva_start, entry.rva_end))
+    yield from (Symbol(function.start, len(function)) for function in functions)
     for symbol in binary.symbols:  # MinGW keeps them. MSVC moves them to a file of their own.
         if symbol.is_function and 0 < symbol.section_idx <= len(binary.sections):
             yield Symbol(binary.sections[symbol.section_idx - 1].virtual_address + symbol.value, 0, text(symbol.name))
+
+
+def _is_chained(entry: PE.ExceptionInfo) -> bool:
+    """MSVC describes one function in several entries."""
+    info = entry.unwind_info if isinstance(entry, PE.RuntimeFunctionX64) else None
+    return info is not None and info.has(PE.RuntimeFunctionX64.UNWIND_FLAGS.CHAIN_INFO)
 
 
 def _pointers(binary: PE.Binary) -> Iterator[tuple[int, int]]:
