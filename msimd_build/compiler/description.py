@@ -30,11 +30,13 @@ class _Description:
     def __init__(self, modules: Modules, targets: Sequence[Target]) -> None:
         self.modules = modules
         self.problems: list[Problem] = list(modules.problems)
-        self.externs: dict[Definition, set[Target]] = defaultdict(set)
+        named = (each for module in modules.loaded.values() for each in module.names.values())
+        defined = [each for base in named if isinstance(base, Definition) for each in (base, *base.overrides)]
+        # Those that no target uses count too, since an sdist must hold their files.
+        self.externs: dict[Definition, set[Target]] = defaultdict(set, {each: set() for each in defined if each.extern})
         self.uses_threads = False
         # Targets that pick the same overrides have the same interface, so one of each kind is enough to look at.
-        named = (each for module in modules.loaded.values() for each in module.names.values())
-        needs = [each.requires for base in named if isinstance(base, Definition) for each in base.overrides]
+        needs = [each.requires for each in defined]
         self.alike: dict[tuple[bool, ...], list[Target]] = defaultdict(list)
         for target in targets:
             self.alike[tuple(target.features.issuperset(need or ()) for need in needs)].append(target)

@@ -71,7 +71,9 @@ def _compile(step: Compile) -> None:
         command = [*step.compiler, *compile_arguments(step.toolchain, step.source, output)]
         result = run(command, step.toolchain.search_path)
         if result.returncode:
-            no_headers = re.search(r"Python\.h.?(: No such file| file not found)", result.stdout + result.stderr)
+            no_headers = re.search(
+                r"(Python|pyconfig)\.h.?(: No such file| file not found)", result.stdout + result.stderr
+            )
             remedy = "install the headers of this Python (Debian: python3-dev)" if no_headers else ""
             location = step.defines[0].location if step.defines else None
             raise failure(f"{step.source.name} does not compile for {step.target}", result, remedy, location)

@@ -153,6 +153,8 @@ def _archs(flags: Sequence[str]) -> list[str]:
 
 
 def _msvc_driver(command: Command) -> str | None:
+    if "--driver-mode=cl" in command:
+        return "clang-cl"
     names = (re.fullmatch(r"(cl|clang-cl)(-[\d.]+)?(\.exe)?", Path(word).name.lower()) for word in command[:2])
     return next((match[1] for match in names if match), None)
 

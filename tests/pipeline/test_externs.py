@@ -92,7 +92,7 @@ def test_reading_symbols(tmp_path, triple):
     source = tmp_path / "a.c"
     source.write_text(
         "int missing(void); static int inner(void) { return missing(); } int f(void) { return inner(); }\n"
-        '__attribute__((visibility("hidden"))) int longer_than_eight(void) { return 0; } int eight_ch(void) { return 0; }'
+        '__attribute__((visibility("hidden"))) void longer_than_eight(void) {} void eight_ch(void) {}'
     )
     subprocess.run([require("clang-19"), f"--target={triple}", "-c", source, "-o", tmp_path / "a.o"], check=True)
     assert defined_symbols((tmp_path / "a.o").read_bytes()) == {"f", "longer_than_eight", "eight_ch"}

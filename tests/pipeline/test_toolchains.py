@@ -19,7 +19,7 @@ from msimd_build.targets import parse_target
         ("aarch64-linux-gnu-gcc", "gcc", "aarch64-unknown-linux-gnu", ".abi3.so"),
         ("x86_64-w64-mingw32-gcc", "gcc", "x86_64-w64-windows-gnu", ".pyd"),
         ("musl-gcc", "gcc", "x86_64-unknown-linux-gnu", ".abi3.so"),
-        ("clang-cl-19", "clang-cl", "x86_64-pc-windows-msvc", ".pyd"),
+        ("clang-19 --driver-mode=cl", "clang-cl", "x86_64-pc-windows-msvc", ".pyd"),
         ("clang-19 --target=arm64-apple-macos11", "clang", "arm64-apple-macosx11.0", ".abi3.so"),
         ("clang-19 --target=riscv64-linux-gnu", "clang", "riscv64-unknown-linux-gnu", ".abi3.so"),
     ],
@@ -71,7 +71,7 @@ def test_mingw_gcc_spills_avx_registers_without_assuming_alignment(tmp_path):
     ("command", "target"),
     [
         ("clang-19 -march=znver4 -mavx512vnni -mamx-tile -mxop -Ofast", "x86-64-v2"),
-        ("clang-cl-19 /arch:AVX512 /clang:-mavx2 /fp:fast", "x86-64"),
+        ("clang-19 --driver-mode=cl /arch:AVX512 /clang:-mavx2 /fp:fast", "x86-64"),
         ("aarch64-linux-gnu-gcc -mcpu=neoverse-v1", "armv8-a"),
         ("clang-19 --target=arm64-apple-macos11 -mcpu=apple-m2", "armv8.2-a+dotprod"),
     ],

@@ -49,7 +49,7 @@ def test_every_key(read):
     assert (settings.fp_contract, settings.select, settings.native) == (True, "pkg._cpu:choose", True)
 
 
-@pytest.mark.parametrize("order", itertools.permutations(["sse41", "avx", "AVX2"]))
+@pytest.mark.parametrize("order", [*itertools.permutations(["sse41", "avx", "AVX2"])])
 def test_order_repeats_and_other_architectures_make_no_difference(read, order):
     settings = read(f"targets = {[*order, 'x86_64_v3', 'neon']}")
     assert names(settings) == ["x86-64-v3", "x86-64-v2+avx", "x86-64+sse4.1", "x86-64"]

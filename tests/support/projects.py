@@ -78,7 +78,7 @@ class Wheel:
         return {name: (self.site / name).read_bytes() for name in self.files if name.endswith((".so", ".pyd"))}
 
     def evaluate(self, setup, expression, cpu=None, **variables):
-        """The expression's value, through JSON, in a process that has nothing but the wheel and the standard library."""
+        """The expression's value, through JSON, in a process that has only the wheel and the standard library."""
         code = f"{textwrap.dedent(setup)}\nimport json; print(json.dumps({expression}))"
         return json.loads(succeeded(python("-S", "-P", "-c", code, cpu=cpu, PYTHONPATH=self.site, **variables)))
 
