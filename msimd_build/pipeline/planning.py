@@ -2,12 +2,16 @@
 
 import functools
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from msimd_build import compiler
-from msimd_build.compiler.interface import KernelSource, ModuleInterface
+from msimd_build.compiler.interface import ArrayType, KernelSource, ModuleInterface
+from msimd_build.glue import local_variants
+from msimd_build.glue.manifest import Origin
+from msimd_build.glue.pyinstaller_hook import hook_source
+from msimd_build.pipeline.origins import Watch, origin_of, shipped_externs, watched_files
 from msimd_build.glue.loader_table import loader_source, variant_filename
 from msimd_build.glue.stub import stub_source
 from msimd_build.glue.wrapper import RUNTIME, runtime_sources, wrapper_source
@@ -28,6 +32,7 @@ class Build:
     toolchains: tuple[Toolchain, ...]
     work: Path  # for intermediate files
     runtime_cache: Path | None = None  # keeps the C runtime's objects for other builds; it may be shared at any time
+    stable_abi: bool = False  # the wheel is tagged abi3, whatever the names of its files say
 
     @property
     def targets(self) -> list[Target]:
@@ -50,14 +55,21 @@ def variant_path(loader: Path, target: Target) -> Path:
     return loader.with_name(variant_filename(loader.name, target))
 
 
-def plan_kernel_module(build: Build, source: KernelSource, loader: Path, *, stub: bool = True) -> Plan:
+def plan_kernel_module(
+    build: Build, source: KernelSource, loader: Path, *, stub: bool = True, watch: Watch | None = None
+) -> Plan:
     """All that a wheel holds of a kernel module, but for its source. `loader` is the file that Python will import."""
     interface = compiler.describe(source, build.targets)
     plan = plan_variants(build, source, interface, build.targets, loader)
     if stub:
         written = Write(build.folder(source.name) / "stub.pyi", stub_source(interface))
         plan += Plan((written,), {loader.with_name(f"{source.path.stem}.pyi"): written.output})
-    return plan + plan_loader(build, source.name, build.targets, loader)
+    origin = origin_of(interface, fp_contract=build.settings.fp_contract) if build.settings.native else None
+    shipped = shipped_externs(interface, loader) if origin and not watch else {}
+    imports = (*(["numpy"] if _returns_arrays(interface) else []), *(local_variants.IMPORTS if origin else []))
+    plan += Plan(products=shipped, imports={source.name: imports})
+    watched = watched_files(interface, watch) if watch else None
+    return plan + plan_loader(build, source.name, build.targets, loader, origin, watched)
 
 
 def plan_variants(
@@ -85,8 +97,11 @@ def plan_variants(
     return plan
 
 
-def plan_loader(build: Build, module: str, targets: Sequence[Target], loader: Path) -> Plan:
-    text = loader_source(module, loader.name, targets, select=build.settings.select, native=build.settings.native)
+def plan_loader(
+    build: Build, module: str, targets: Sequence[Target], loader: Path, origin: Origin | None = None, watched: Mapping[str, str] | None = None
+) -> Plan:
+    select, native = build.settings.select, build.settings.native
+    text = loader_source(module, loader.name, targets, select=select, native=native, stable_abi=build.stable_abi, origin=origin, watched=watched)
     table = Write(build.folder(module) / "loader_table.c", text)
     steps: list[Step] = [table]
     for toolchain in build.toolchains:
@@ -99,6 +114,18 @@ def plan_loader(build: Build, module: str, targets: Sequence[Target], loader: Pa
         slices = tuple(step.output for step in steps if isinstance(step, Link))
         steps.append(Merge(build.folder(module) / loader.name, slices))
     return Plan(tuple(steps), {loader: steps[-1].output}, (loader,))
+
+
+def plan_hook(build: Build, module: str, folder: Path, imports: Sequence[str] = ()) -> Plan:
+    """Tells PyInstaller of a loader. `folder` is that of the wheel's `hook_package`."""
+    select_module = [build.settings.select.partition(":")[0]] if build.settings.select else []
+    hook = Write(build.folder(module) / "hook.py", hook_source(module, [*imports, *select_module]))
+    return Plan((hook,), {folder / f"hook-{module}.py": hook.output})
+
+
+def _returns_arrays(interface: ModuleInterface) -> bool:
+    results = [each.result for kernel in interface.kernels for each in kernel.specialisations]
+    return any(isinstance(item, ArrayType) for each in results for item in (each if isinstance(each, tuple) else [each]))
 
 
 def _floor_object(build: Build, toolchain: Toolchain, module: str, source: Path) -> Compile:

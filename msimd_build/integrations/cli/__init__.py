@@ -29,6 +29,7 @@ COMMANDS = {
     "check": Command("prove that a wheel runs on every CPU that it claims", error_status=2),
     "inspect": Command("show a module's variants, and which one a CPU gets"),
     "cpu": Command("show this machine's level and features"),
+    "cmake": Command("print the folder in which plain CMake finds msimd"),
 }
 
 

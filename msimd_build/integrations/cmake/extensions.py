@@ -1,0 +1,106 @@
+"""`msimd_multiversion()`, while configuring: decides how each module and each library that it reaches is built."""
+
+import shutil
+import sys
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from msimd_build.errors import UserError, error
+from msimd_build.integrations.cmake.builds import stored
+from msimd_build.integrations.cmake.kernels import modules_in
+from msimd_build.integrations.cmake.project import Project, read_project
+from msimd_build.integrations.cmake.recipe import Recipe, digest
+from msimd_build.integrations.cmake.request import Request, Section, read_request, write_answer
+from msimd_build.integrations.cmake.variant_flags import own_target
+from msimd_build.project import Pattern, kernel_modules, matching
+
+
+def configure(request_file: str, answer_file: str) -> None:
+    request = read_request(Path(request_file))
+    project = read_project(request.project)
+    build, targets = project.build, request.targets
+    modules = {name: _module_name(project, name, each) for name, each in targets.items() if each["_msimd_destination"]}
+    _check_all_is_built(project, modules.values())
+    shutil.rmtree(build.work / "noted", ignore_errors=True)
+    for text in _notes(project, request):
+        print(f"msimd: note: {text}", file=sys.stderr)
+
+    compiled = [name for name, target in targets.items() if _is_compiled_here(target)]
+    named = [Pattern(library) for target in targets.values() for library in target["guarded"]]
+    guarded = matching(named, set(compiled) - set(modules), "library that the module links")
+    per_target = _reachable(request, modules, lambda name: not _is_built_once(name, targets[name]))
+    variants = [target.name for target in build.targets if target != own_target(build)]
+    recipes, marks = [], []
+    for name in compiled:
+        details = {
+            "own_flags": _own_flags(targets[name], whole=name in guarded),
+            "folders": [request.project.one("CMAKE_SOURCE_DIR"), request.project.one("CMAKE_BINARY_DIR")],
+            "staging": str(build.work / "modules" / name) if name in modules else None,
+            "build_rpath": [folder for folder in targets[name]["BUILD_RPATH"] if "$<" not in folder],
+        }
+        own_variants = variants if name in per_target else []
+        recipe = Recipe(modules.get(name, name), str(build.work), stored(build), own_variants, details)
+        recipes.append(recipe.write(build.work / "targets" / f"{name}.json"))
+        marks.append("MSIMD_BUILD_" + digest(recipe.build["code"], own_variants, details["own_flags"]))
+    write_answer(Path(answer_file), targets=compiled, recipes=recipes, marks=marks, files_read=project.files_read)
+
+
+def _module_name(project: Project, name: str, target: Section) -> str:
+    parts = [*project.package_at(target.one("_msimd_destination")), target.one("OUTPUT_NAME") or name]
+    return ".".join(parts).removesuffix(".__init__")
+
+
+def _check_all_is_built(project: Project, modules: Iterable[str]) -> None:
+    """What the table asks for, or the packages hold, must not be left out in silence."""
+    settings = project.build.settings
+    try:
+        matching(settings.extensions, list(modules), "module that msimd_multiversion() is given")
+    except UserError as mistake:
+        problem = mistake.problems[0]
+        remedy = f"`extensions` is for setuptools, so remove it and call msimd_multiversion(); {problem.remedy}"
+        raise error(problem.cause, remedy, problem.location) from None
+    if not project.variables["adds_kernels"] and (kernels := kernel_modules(modules_in(project.packages), settings)):
+        raise error(
+            f"nothing builds the kernel module {next(iter(kernels))}",
+            "call msimd_add_kernels() in CMakeLists.txt, or set kernels = [] under [tool.msimd]",
+            settings.location,
+        )
+
+
+def _notes(project: Project, request: Request) -> list[str]:
+    notes = project.build.notes
+    if project.build.settings.location is None:
+        where = project.pyproject or "any pyproject.toml above CMakeLists.txt (MSIMD_PYPROJECT names another)"
+        notes.append(f"there is no [tool.msimd] in {where}, so the defaults apply")
+    for name, target in request.targets.items():
+        if _is_compiled_here(target) and target.one("TYPE") == "SHARED_LIBRARY" and not target["_msimd_destination"]:
+            notes.append(f"{name} is a shared library, so it is built for the baseline only; make it STATIC to gain")
+    return notes
+
+
+def _is_compiled_here(target: Section) -> bool:
+    return target.one("IMPORTED") != "TRUE" and target.one("TYPE") not in ("INTERFACE_LIBRARY", "EXECUTABLE", "UTILITY")
+
+
+def _is_built_once(name: str, target: Section) -> bool:
+    """All variants load the same shared library. nanobind's own library has no loops to gain, and is slow to build."""
+    return target.one("TYPE") == "SHARED_LIBRARY" or name.startswith("nanobind-static")
+
+
+def _reachable(request: Request, start: Iterable[str], through: Callable[[str], bool]) -> set[str]:
+    found = set(start)
+    waiting = list(found)
+    while waiting:
+        new = {name for name in request.targets[waiting.pop()]["uses"] if through(name)} - found
+        found |= new
+        waiting += new
+    return found
+
+
+def _own_flags(target: Section, *, whole: bool) -> dict[str, str]:
+    """The text of the flags that each file has to itself, and under "" of those that a GUARDED library has."""
+    flags = {"": " ".join(target["COMPILE_OPTIONS"] + target["COMPILE_FLAGS"])} if whole else {}
+    for file, text in zip(target["flagged_file"], target["file_flags"], strict=True):
+        path = str(Path(file).resolve())
+        flags[path] = f"{flags.get(path, '')} {text}"
+    return flags

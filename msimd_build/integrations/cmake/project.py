@@ -1,0 +1,86 @@
+"""The project that CMake is configuring: its settings, its compilers, and where its wheel's root is."""
+
+import os
+import sysconfig
+from dataclasses import dataclass
+from pathlib import Path
+
+from msimd_build.errors import error
+from msimd_build.integrations.cmake import scikit_build
+from msimd_build.integrations.cmake.command_line import split
+from msimd_build.integrations.cmake.request import Section
+from msimd_build.pipeline import Build, find_toolchains
+from msimd_build.project import Settings, read_settings, with_environment
+
+_OLDEST_PYTHON = (3, 11)  # of the stable ABI that loaders and kernel modules use
+
+
+@dataclass(frozen=True)
+class Project:
+    variables: Section
+    pyproject: Path | None
+    build: Build
+
+    @property
+    def files_read(self) -> list[Path]:
+        return [self.pyproject] if self.pyproject else []
+
+    @property
+    def packages(self) -> dict[str, Path]:
+        return scikit_build.packages(self.pyproject) if self.pyproject else {}
+
+    def package_at(self, destination: str) -> list[str]:
+        """The parts of the name of the package that a DESTINATION stands for."""
+        folder = Path(os.path.normpath(self._prefix / destination))
+        return list(folder.relative_to(self._root).parts) if folder.is_relative_to(self._root) else [folder.name]
+
+    def destination_of(self, module: str) -> Path:
+        """Relative, since the prefix may change before installing."""
+        return Path(os.path.relpath(self._root.joinpath(*module.split(".")[:-1]), self._prefix))
+
+    @property
+    def _prefix(self) -> Path:
+        return Path(self.variables.one("CMAKE_INSTALL_PREFIX"))
+
+    @property
+    def _root(self) -> Path:
+        """With `wheel.install-dir`, the prefix is below it."""
+        return Path(self.variables.one("SKBUILD_PLATLIB_DIR") or self._prefix)
+
+
+def read_project(variables: Section) -> Project:
+    pyproject = _find_pyproject(variables)
+    settings = (pyproject and read_settings(pyproject)) or with_environment(Settings())
+    _check_wheel_tag(variables, pyproject)
+    toolchains = find_toolchains(
+        variables["C"],
+        variables["CXX"] or None,
+        split(variables.one("CMAKE_MODULE_LINKER_FLAGS")),
+        [Path(folder) for folder in variables["python_include"]] or None,
+    )
+    work = Path(variables.one("CMAKE_BINARY_DIR"), "msimd")
+    stable_abi = bool(variables["SKBUILD_SABI_COMPONENT"])
+    return Project(variables, pyproject, Build(settings, toolchains, work, stable_abi=stable_abi))
+
+
+def _find_pyproject(variables: Section) -> Path | None:
+    if named := variables.one("MSIMD_PYPROJECT"):
+        path = Path(variables.one("CMAKE_SOURCE_DIR"), named)
+        if not path.is_file():
+            raise error(f"MSIMD_PYPROJECT names {path}, which is not a file", "set it to the path of pyproject.toml")
+        return path
+    start = Path(variables.one("CMAKE_CURRENT_SOURCE_DIR"))
+    candidates = (folder / "pyproject.toml" for folder in (start, *start.parents))
+    return next((path for path in candidates if path.is_file()), None)
+
+
+def _check_wheel_tag(variables: Section, pyproject: Path | None) -> None:
+    """scikit-build-core tags the wheel as it is told, and pip would install it where the loader cannot start."""
+    remedy = 'set wheel.py-api = "cp{}{}" or later under [tool.scikit-build], or remove it'.format(*_OLDEST_PYTHON)
+    if stated := variables.one("SKBUILD_SABI_VERSION"):
+        if sysconfig.get_config_var("Py_GIL_DISABLED"):
+            raise error("the loader does not use the stable ABI of free-threaded Python", "remove it from wheel.py-api")
+        if tuple(map(int, stated.split("."))) < _OLDEST_PYTHON:
+            raise error(f"the wheel would be tagged for Python {stated}, which is too old for the loader", remedy)
+    elif variables["SKBUILD_STATE"] and pyproject and scikit_build.python_api(pyproject).startswith("py"):
+        raise error("wheel.py-api would tag the wheel for any Python, but the loader is a CPython extension", remedy)
