@@ -1,0 +1,195 @@
+"""Gives released packages a multi-target wheel, by adding only our lines, and tests and times the result.
+
+    python scripts/third_party.py WORK_FOLDER [PACKAGE...]
+
+It needs Linux on x86-64, a package index and qemu-x86_64. The packages' code stays in the work folder.
+"""
+
+import argparse
+import os
+import re
+import resource
+import shutil
+import subprocess
+import sys
+import tarfile
+import venv
+import zipfile
+from dataclasses import dataclass, field
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent
+TARGETS = ["x86-64-v2", "x86-64-v3", "x86-64-v4"]
+TOOLS = ["build", "numpy", "pybind11", "pytest", "setuptools>=77", "versioneer", "wheel"]
+
+
+@dataclass(frozen=True)
+class Package:
+    version: str
+    module: str  # the extension that does the timed work
+    tests: list[str]  # arguments for Python
+    setup: str
+    timed: str
+    table: str = 'extensions = ["*"]'
+    edits: dict[str, tuple[str, str]] = field(default_factory=dict)  # for a file: a pattern, and its replacement
+    tools: list[str] = field(default_factory=list)
+
+
+# hnswlib's sdist has no tests, so this compares it with an exhaustive search.
+HNSWLIB_CHECK = """
+import hnswlib, numpy as np, pickle
+data = np.random.default_rng(0).normal(size=(2000, 37)).astype(np.float32)
+unit = data / np.linalg.norm(data, axis=1, keepdims=True)
+distances = {"l2": ((data[:100, None] - data) ** 2).sum(2), "cosine": 1 - unit[:100] @ unit.T}
+for space, exact in distances.items():
+    index = hnswlib.Index(space, 37)
+    index.init_index(len(data))
+    index.add_items(data)
+    index.set_ef(500)
+    labels, found = pickle.loads(pickle.dumps(index)).knn_query(data[:100], k=5)
+    assert (labels == exact.argsort()[:, :5]).mean() > 0.99
+    assert np.allclose(found, np.take_along_axis(exact, labels.astype(int), 1), atol=1e-4)
+"""
+
+PACKAGES = {
+    "bitarray": Package(
+        "3.13.0",
+        "bitarray._bitarray",
+        ["-c", "import bitarray; raise SystemExit(not bitarray.test().wasSuccessful())"],
+        "from bitarray.util import urandom; bits = urandom(1_000_000)",
+        "bits.count()",
+    ),
+    "hnswlib": Package(
+        "0.8.0",
+        "hnswlib",
+        ["-c", HNSWLIB_CHECK],
+        "import hnswlib, numpy as np; data = np.random.default_rng(0).random((2000, 256), np.float32)\n"
+        "index = hnswlib.Index('l2', 256); index.init_index(2000); index.add_items(data, num_threads=1)",
+        "index.knn_query(data[:100], k=10, num_threads=1)",
+    ),
+    "bottleneck": Package(
+        "1.6.1",
+        "bottleneck.reduce",
+        ["-m", "pytest", "-q", "-p", "no:cacheprovider", "--pyargs", "bottleneck"],
+        "import bottleneck, numpy as np; data = np.random.default_rng(0).random(100_000)",
+        "bottleneck.nanstd(data)",
+    ),
+}
+
+# Prints the microseconds that it takes to open a file and find its definition, which is all that the loader adds to.
+IMPORT_TIMER = """
+import importlib.util, sys, time
+spec = importlib.util.spec_from_file_location(*sys.argv[1:])
+start = time.perf_counter()
+importlib.util.module_from_spec(spec)
+print((time.perf_counter() - start) * 1e6)
+"""
+
+
+class Trial:
+    def __init__(self, work, name):
+        self.name, self.package = name, PACKAGES[name]
+        self.python, self.folder = work / "venv/bin/python", work / name
+        self.site = self.folder / "ours/site"
+
+    def run(self, *arguments, emulator=(), **variables):
+        command = [*emulator, self.python, *arguments]
+        environment = os.environ | {"PYTHONPATH": str(self.site)} | variables
+        result = subprocess.run(command, cwd=self.folder, env=environment, capture_output=True, text=True)
+        if result.returncode:
+            sys.exit(f"{result.stdout[-4000:]}{result.stderr[-4000:]}\n{self.name} failed: {command} with {variables}")
+        return result.stdout.strip()
+
+    def fetch(self):
+        shutil.rmtree(self.folder, ignore_errors=True)
+        self.folder.mkdir()
+        if self.package.tools:
+            self.run("-m", "pip", "install", *self.package.tools)
+        requirement = f"{self.name}=={self.package.version}"
+        self.run("-m", "pip", "download", "--no-deps", "--no-build-isolation", "--no-binary", self.name, requirement)
+
+    def unpack(self, kind):
+        with tarfile.open(*self.folder.glob("*.tar.gz")) as archive:
+            archive.extractall(self.folder / kind, filter="data")
+        return next((self.folder / kind).iterdir())
+
+    def add_our_lines(self, source):
+        requirement = (r"(?s)(\[build-system\].*?requires\s*=\s*\[)", r'\1"msimd-build", ')
+        for file, (pattern, replacement) in [("pyproject.toml", requirement), *self.package.edits.items()]:
+            text, count = re.subn(pattern, replacement, (source / file).read_text(), count=1)
+            assert count, f"{file} has no {pattern}"
+            (source / file).write_text(text)
+        with (source / "pyproject.toml").open("a") as file:
+            file.write(f"\n[tool.msimd]\ntargets = {TARGETS}\n{self.package.table}\n")
+        return source
+
+    def build(self, source):
+        """Returns the CPU seconds and the wheel's megabytes."""
+        start = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        self.run("-m", "build", "--wheel", "--no-isolation", "--skip-dependency-check", "-o", source.parent, source)
+        seconds = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - start
+        (wheel,) = source.parent.glob("*.whl")
+        with zipfile.ZipFile(wheel) as archive:
+            archive.extractall(source.parent / "site")
+        return seconds, wheel.stat().st_size / 1e6
+
+    def attribute(self, name, **options):
+        return self.run(
+            "-c", f"import {self.package.module}, sys; print(sys.modules[{self.package.module!r}].{name})", **options
+        )
+
+    def microseconds(self, target):
+        timer = f"timeit.Timer({self.package.timed!r}, {self.package.setup!r}, time.process_time)"
+        code = f"import time, timeit; t = {timer}; n = t.autorange()[0]; print(min(t.repeat(7, n)) / n * 1e6)"
+        return float(self.run("-c", code, MSIMD_TARGET=target))
+
+    def loader_microseconds(self, chosen):
+        loader = Path(self.attribute("__file__"))
+        variant = loader.with_name(loader.name.replace(".", f".{chosen}.", 1))
+        timer = ["-c", IMPORT_TIMER]
+        best = [
+            min(float(self.run(*timer, self.package.module, file)) for _ in range(20)) for file in (loader, variant)
+        ]
+        return best[0] - best[1]
+
+    def report(self):
+        self.fetch()
+        plain_seconds, plain_size = self.build(self.unpack("plain"))
+        seconds, size = self.build(self.add_our_lines(self.unpack("ours")))
+        count = len(TARGETS) + 1
+        print(f"{self.name} {self.package.version}")
+        print(
+            f"  build: {plain_seconds:.1f} s of CPU plain, {seconds:.1f} s for {count} variants, "
+            f"{seconds / plain_seconds / count:.2f} N; wheel {plain_size:.2f} MB plain, {size:.2f} MB"
+        )
+        nehalem = self.attribute("__msimd_target__", emulator=["qemu-x86_64", "-cpu", "Nehalem,check=off"])
+        print(f"  an emulated Nehalem imports {nehalem}")
+        chosen = self.attribute("__msimd_target__")
+        print(f"  the loader adds {self.loader_microseconds(chosen):.0f} µs to an import")
+        baseline = self.microseconds("x86-64")
+        for target in ["x86-64", *TARGETS]:
+            if self.attribute("__msimd_target__", MSIMD_TARGET=target) != target:
+                print(f"  {target}: left out of the wheel, or beyond this CPU")
+                continue
+            self.run(*self.package.tests, MSIMD_TARGET=target)
+            time = baseline if target == "x86-64" else self.microseconds(target)
+            print(
+                f"  {target}: tests pass; {self.package.timed} takes {time:.1f} µs, {baseline / time:.2f}x", flush=True
+            )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("work", type=lambda text: Path(text).absolute())
+    parser.add_argument("packages", nargs="*", metavar="package", help=f"of {', '.join(PACKAGES)}; by default all")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.packages) - set(PACKAGES):
+        parser.error(f"unknown packages: {', '.join(sorted(unknown))}")
+    venv.create(arguments.work / "venv", with_pip=True, symlinks=True)
+    subprocess.run([arguments.work / "venv/bin/python", "-m", "pip", "install", "--quiet", ROOT, *TOOLS], check=True)
+    for name in arguments.packages or PACKAGES:
+        Trial(arguments.work, name).report()
+
+
+if __name__ == "__main__":
+    main()
