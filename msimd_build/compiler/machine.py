@@ -36,6 +36,3 @@ class Machine:
     def masks_memory(self, element: Type) -> bool:
         """Whether a masked load or store of these is one instruction."""
         return self.has_mask_registers or (self.has("avx") and element.bits >= 32)
-
-    def gathers(self, element: Type) -> bool:
-        return self.has("avx2") and element.bits >= 32

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from msimd_build.compiler.analyses.nests import Around, Nest
 from msimd_build.compiler.analyses.polynomials import Polynomial
+from msimd_build.compiler.analyses.ranges import range_of
 from msimd_build.compiler.tree import statements as s
 from msimd_build.compiler.tree.memory import Access
 from msimd_build.compiler.tree.values import Value
@@ -23,30 +24,44 @@ class Hoisted:
         return rewrite(body, lambda statement: [] if statement in self.checks else None)
 
 
-def hoist(nest: Nest, body: s.Body, conditional: bool) -> Hoisted:
-    """With `conditional`, bets that even the accesses under a condition stay in range, as they mostly do."""
+def hoist(nest: Nest, body: s.Body, conditional: bool, tables: bool) -> Hoisted:
+    """Bets that accesses stay in range even under a `conditional`, and that `tables` cover their indices' ranges."""
     hoisted = Hoisted()
     for statement, around, is_certain in _with_certainty(body):
         if not is_certain and not conditional:
             continue
         match statement:
             case s.Check(Value("inside", (index, length))):
-                if (needs := _inside(nest, index, length, around)) is not None:
+                if (needs := _inside(nest, index, length, around, tables)) is not None:
                     hoisted.requirements += needs
                     hoisted.checks.add(statement)
-            case s.Load(result, address) if not is_certain and _same_in_every_lane(nest, around):
+            case s.Load(result, address) if conditional and _same_in_every_lane(nest, around):
                 access = Access.of(address)
-                axes = [_inside(nest, *axis, around) for axis in zip(access.indices, access.extents, strict=True)]
+                if is_certain and not _is_small(access.indices[-1]):
+                    continue
+                axes = [
+                    _inside(nest, *axis, around, tables) for axis in zip(access.indices, access.extents, strict=True)
+                ]
                 if nest.is_invariant(access.pointer) and None not in axes:
                     hoisted.requirements += [need for needs in axes for need in needs or []]
                     hoisted.safe.add(result)
     return hoisted
 
 
-def _inside(nest: Nest, index: Value, length: Value, around: Around) -> list[Polynomial] | None:
+def _inside(nest: Nest, index: Value, length: Value, around: Around, tables: bool) -> list[Polynomial] | None:
     position = Polynomial.of(index)
     above, below = nest.least(position, around), nest.least(Polynomial.of(length) - position - 1, around)
-    return above + below if above and below else None
+    if above and below:
+        return above + below
+    # An array that a byte indexes usually has an element for each.
+    room = Polynomial.of(length) - range_of(index)[1] - 1
+    is_possible = room.constant is None or room.constant >= 0
+    return [room] if tables and _is_small(index) and nest.is_invariant(length) and is_possible else None
+
+
+def _is_small(index: Value) -> bool:
+    low, high = range_of(index)
+    return 0 <= low < high < 256
 
 
 def _same_in_every_lane(nest: Nest, around: Around) -> bool:

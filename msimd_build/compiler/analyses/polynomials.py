@@ -1,4 +1,4 @@
-"""64-bit indices as sums of products. A value equals its polynomial modulo 2**64."""
+"""Integers as sums of products. A value equals its polynomial, wrapped to its type. Only i64s convert back."""
 
 from functools import reduce
 

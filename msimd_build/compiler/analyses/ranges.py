@@ -1,11 +1,17 @@
 """The least and greatest value that an integer can take, whatever the input."""
 
+import itertools
+import math
+from collections.abc import Callable
 from weakref import WeakKeyDictionary
 
+from msimd_build.compiler.analyses.polynomials import Polynomial
 from msimd_build.compiler.tree.types import Type
 from msimd_build.compiler.tree.values import Value
 
 Range = tuple[int, int]
+
+_MOST_ATOMS = 6
 
 _known: WeakKeyDictionary[Value, Range] = WeakKeyDictionary()
 
@@ -13,7 +19,7 @@ _known: WeakKeyDictionary[Value, Range] = WeakKeyDictionary()
 def range_of(value: Value) -> Range:
     found = _known.get(value)
     if found is None:
-        found = exact_range(value)
+        found = _at_corners(value) or exact_range(value)
         if found is None or not value.type.holds(*found):
             found = (value.type.lowest, value.type.highest)
         _known[value] = found
@@ -46,8 +52,8 @@ def decide(condition: Value) -> bool | None:
     return True if high < other_low + slack else False if low >= other_high + slack else None
 
 
-def exact_range(value: Value) -> Range | None:
-    """The range of the result before it wraps to its type."""
+def exact_range(value: Value, range_of: Callable[[Value], Range] = range_of) -> Range | None:
+    """The range of the result before it wraps to its type, given those of its operands."""
     match value:
         case Value("const"):
             return int(value.detail), int(value.detail)
@@ -95,6 +101,21 @@ def _binary(op: str, a: Range, b: Range, bits: int) -> Range | None:
         case "rem" if b[0] > 0:
             return (0 if a[0] >= 0 else 1 - b[1]), max(0, min(a[1], b[1] - 1))
     return None
+
+
+def _at_corners(value: Value) -> Range | None:
+    """For a sum of products that share a factor, such as `a * t + b * (255 - t)`, whose terms never peak together."""
+    if value.op not in ("add", "sub") or not any(arg.op == "mul" and arg.args[1].op != "const" for arg in value.args):
+        return None
+    polynomial = Polynomial.of(value)
+    atoms = polynomial.atoms
+    if value in atoms or len(atoms) > _MOST_ATOMS:
+        return None
+    corners = (dict(zip(atoms, ends, strict=True)) for ends in itertools.product(*map(range_of, atoms)))
+    terms = polynomial.terms.items()
+    return _hull(
+        [sum(math.prod(map(at.__getitem__, product), start=factor) for product, factor in terms) for at in corners]
+    )
 
 
 def _hull(corners: list[int]) -> Range:

@@ -10,9 +10,7 @@ from msimd_build.compiler.machine import Machine
 from msimd_build.targets import Target, llvm_features
 
 # What LLVM may assume is fast. None of it adds an instruction to those that the target allows.
-_X86_TUNING = (
-    "-slow-unaligned-mem-16,-slow-unaligned-mem-32,+fast-variable-crosslane-shuffle,+fast-variable-perlane-shuffle"
-)
+_X86_TUNING = "+prefer-no-gather,-slow-unaligned-mem-16,-slow-unaligned-mem-32,+fast-variable-crosslane-shuffle,+fast-variable-perlane-shuffle"
 
 
 @functools.cache
@@ -39,7 +37,7 @@ class Backend:
         attributes = "nounwind uwtable"
         if self.machine.is_x86:
             bits = self.machine.vector_bits
-            features = f"{self._features},{_X86_TUNING}" + ",+fast-gather" * self.machine.has("avx2")
+            features = f"{self._features},{_X86_TUNING}"
             attributes += f' "target-features"="{features}" "tune-cpu"="generic"'
             attributes += f' "min-legal-vector-width"="{bits}" "prefer-vector-width"="{bits}"'
         elif "apple" in self._triple:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from msimd_build.compiler.llvm.gathers import gather
 from msimd_build.compiler.llvm.listing import FunctionText, ModuleText
 from msimd_build.compiler.llvm.spelling import overload, part_count, type_name
 from msimd_build.compiler.llvm.values import Values
@@ -211,7 +212,14 @@ class _Writer:
 
     def _load(self, load: s.Load) -> None:
         type, name = load.result.type, type_name(load.result.type)
-        if load.mask or load.address.type.shape:
+        if (
+            not load.mask
+            and load.address.op == "offset"
+            and load.address.type.shape
+            and not load.address.args[0].type.shape
+        ):
+            parts = gather(self.text, self.values, load.address, type)
+        elif load.mask or load.address.type.shape:
             verb = "gather" if load.address.type.shape else "load"
             intrinsic = f"llvm.masked.{verb}.{overload(type)}.{overload(load.address.type)}"
             parts = [

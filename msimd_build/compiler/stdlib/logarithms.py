@@ -11,47 +11,35 @@ from msimd_build.compiler.stdlib.coefficients import (
     LOG_F32_FAST,
     LOG_F64,
 )
-from msimd_build.compiler.stdlib.floats import Float, add_exact_product
+from msimd_build.compiler.stdlib.floats import FRACTION_BITS, Float, add_exact_product, bits_of, with_bits
 from msimd_build.compiler.stdlib.intrinsics import pick, polynomial, unlikely
-from msimd_build.lang import bitcast, f32, f64, helper, i32, u32, u64
+from msimd_build.lang import f32, f64, helper, i32, i64
 
-_ROOT_HALF_F32 = 0x3F3504F3
-_ROOT_HALF_F64 = 0x3FE6A09E667F3BCD
-
-
-@helper
-def _split_normal_f32(x: f32) -> tuple[f32, f32]:
-    offset = bitcast(x, i32) - _ROOT_HALF_F32
-    return f32(offset >> 23), bitcast((offset & (2**23 - 1)) + _ROOT_HALF_F32, f32) - 1
+_ROOT_HALF_BITS = (0x3F3504F3, 0x3FE6A09E667F3BCD)
 
 
 @helper
-def _split_normal_f64(x: f64) -> tuple[f64, f64]:
-    # Before AVX-512, x86 can neither shift an i64 right nor convert it, so e goes by way of a counter.
-    offset = bitcast(x, u64) + ((1023 << 52) - _ROOT_HALF_F64)
-    e = bitcast(offset >> 52 | (1023 + 52) << 52, f64) - (2**52 + 1023)
-    return e, bitcast((offset & (2**52 - 1)) + _ROOT_HALF_F64, f64) - 1
-
-
-@helper
-def _is_positive_normal_f32(x: f32) -> bool:
-    # Infinities and NaNs wrap round to negative integers, so one comparison does.
-    return bitcast(bitcast(x, u32) + 2**23, i32) >= 2**24
-
-
-@helper
-def _is_positive_normal_f64(x: f64) -> bool:
-    return 2.0**-1022 <= x < math.inf
+def _split_normal(x: Float) -> tuple[Float, Float, bool]:
+    """e, f, and whether x is surely positive and normal, as it must be for them to be right."""
+    shift, root_half, bias = pick(x, FRACTION_BITS), pick(x, _ROOT_HALF_BITS), pick(x, (128, 1024))
+    offset = bits_of(x) + ((bias << shift) - root_half)
+    # Before AVX-512, x86 cannot convert an i64, so e is put in the lowest bits of a float instead.
+    whole = pick(x, (2.0**23, 2.0**52))
+    e = with_bits(x, offset >> shift | bits_of(whole)) - (whole + bias)
+    f = with_bits(x, (offset & ((1 << shift) - 1)) + root_half) - 1
+    # The bias carries infinities and NaNs into the sign bit, so one comparison does.
+    signed = pick(x, (i32, i64))
+    return e, f, signed(offset) >= signed(3 << shift)
 
 
 @helper
 def split(x: Float) -> tuple[Float, Float]:
     """e and f, with 1 + f between √½ and √2. If log(x) is infinite or NaN, e is that, and f is finite."""
-    split_normal = pick(x, (_split_normal_f32, _split_normal_f64))
-    e, f = split_normal(x)
-    if unlikely(not pick(x, (_is_positive_normal_f32, _is_positive_normal_f64))(x)):
-        e, f = split_normal(x * 2.0**64)
-        e = e - 64 if 0 < x < 1 else -math.inf if x == 0 else x if x > 0 else math.nan
+    e, f, is_ordinary = _split_normal(x)
+    if unlikely(not is_ordinary):
+        e, f, _ = _split_normal(x * 2.0**64 if x < 1 else x)
+        e = e - 64 if x < 1 else e if x < math.inf else x
+        e = e if x > 0 else -math.inf if x == 0 else math.nan
     return e, f
 
 

@@ -1,6 +1,8 @@
 """Reductions: a total for the whole loop, and what each vector stage keeps in registers until it ends."""
 
+import math
 from collections.abc import Sequence
+from functools import reduce
 
 from msimd_build.compiler.analyses.ranges import fits, range_of
 from msimd_build.compiler.machine import Machine
@@ -147,6 +149,40 @@ class Unordered(Accumulator):
             if op in ("min", "max") and held.type != type:
                 extended = ops.select(ops.ne(held, identity(op, held.type)), extended, identity(op, type))
             self.out.set(self.total, self._combine(self.out.get(self.total), extended))
+
+
+class Extreme(Accumulator):
+    """A float `min` or `max` on x86, whose instruction minds neither NaN nor the sign of zero. Those are kept apart."""
+
+    def __init__(self, out: Builder, reduction: s.Reduction, shape: Shape, total: s.Cell) -> None:
+        super().__init__(out, reduction, shape)
+        self.total = total
+        self.nothing = identity(reduction.op, total.type.shaped(Shape(shape.lanes)))
+        self.extreme = self.setup.cell(self.nothing)
+        self.signs = self.setup.cell(ops.bitcast(self.nothing, total.type.as_unsigned()))
+        self.is_number = self.setup.cell(ops.eq(self.nothing, self.nothing))
+
+    def _roughly(self, a: Value, b: Value) -> Value:
+        return ops.apply(self.reduction.op, a, b, mode="fast")
+
+    def update(self, values: Sequence[Value], mask: Value) -> None:
+        out, (value,) = self.out, values
+        parts = vectors.parts(ops.select(mask, value, self.nothing.detail))
+        out.set(self.extreme, self._roughly(out.get(self.extreme), ops.balanced(self._roughly, parts)))
+        # The greatest is negative if all are, and the least if any is.
+        sign = ops.and_ if self.reduction.op == "max" else ops.or_
+        out.set(self.signs, reduce(sign, [ops.bitcast(part, self.signs.type) for part in parts], out.get(self.signs)))
+        out.set(self.is_number, reduce(ops.and_, [ops.eq(part, part) for part in parts], out.get(self.is_number)))
+
+    def finish(self) -> None:
+        out, op = self.out, self.reduction.op
+        sign = ops.and_ if op == "max" else ops.or_
+        extreme, signs = vectors.fold(
+            out.get_all([self.extreme, self.signs]), lambda a, b: [self._roughly(a[0], b[0]), sign(a[1], b[1])]
+        )
+        exact = ops.apply("copysign", extreme, ops.bitcast(signs, extreme.type))
+        has_nan = vectors.any_lane(ops.not_(out.get(self.is_number)))
+        out.set(self.total, ops.apply(op, out.get(self.total), ops.select(ops.not_(has_nan), exact, math.nan)))
 
 
 class Best(Accumulator):

@@ -103,6 +103,8 @@ class Control:
         match statement:
             case s.Pin(value):
                 out.emit(s.Pin(widen(value) if widen.is_varying(value) else value))
+            case s.Let(result, Value("convert", (Value("temp"),)) as value) if widen.is_varying(result):
+                widen.known[result] = widen(value)  # so that it is still seen to be narrow
             case s.Let(result, value) if widen.is_varying(result):
                 widen.known[result] = temp(result.type.shaped(widen.shape), result.detail.name, result.detail.bounds)
                 out.emit(s.Let(widen.known[result], widen(value)))
@@ -148,8 +150,10 @@ class Control:
             self.out.emit(replace(branch, then=self._nested(branch.then), otherwise=self._nested(branch.otherwise)))
         else:
             condition = self.widen(branch.condition)
-            self.run(branch.then, self.mask.where(condition), branch.unlikely)
-            self.run(branch.otherwise, self.mask.where(ops.not_(condition)))
+            arms = [(branch.then, condition, branch.unlikely), (branch.otherwise, ops.not_(condition), False)]
+            # The arm that runs second blends its values with the first's, so let that be the rare one.
+            for arm, lanes, unlikely in arms[::-1] if branch.unlikely else arms:
+                self.run(arm, self.mask.where(lanes), unlikely)
         self._drop_leavers(branch)
 
     def _block(self, block: s.Block) -> None:

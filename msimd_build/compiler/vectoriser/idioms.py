@@ -2,7 +2,7 @@
 
 import math
 
-from msimd_build.compiler.analyses.ranges import fits, may_be, range_of
+from msimd_build.compiler.analyses.ranges import fits, range_of
 from msimd_build.compiler.machine import Machine
 from msimd_build.compiler.tree import ops, vectors
 from msimd_build.compiler.tree import statements as s
@@ -10,6 +10,7 @@ from msimd_build.compiler.tree.folding import const, make
 from msimd_build.compiler.tree.types import F32, F64, I32, Type
 from msimd_build.compiler.tree.values import Value, temp
 from msimd_build.compiler.tree.walk import rewrite
+from msimd_build.compiler.vectoriser import estimates
 
 
 def idiom(machine: Machine, value: Value) -> Value | None:
@@ -20,6 +21,8 @@ def idiom(machine: Machine, value: Value) -> Value | None:
             return _saturating(machine, source, value.type) if value.type.shape and machine.is_x86 else None
         case Value("quot" | "rem", (a, b)) if value.type.shape and b.op != "const":
             return _division(value.op, a, b)
+        case Value("div", (a, b)) if value.detail == "fast":
+            return estimates.quotient(machine, a, b)
     return None
 
 
@@ -42,7 +45,7 @@ def _extreme(op: str, a: Value, b: Value, is_exact: bool) -> Value | None:
     return ops.bitcast(either, a.type)
 
 
-def _truncated(value: Value, type: Type) -> Value:
+def truncated(value: Value, type: Type) -> Value:
     return make("convert", type.shaped(value.type.shape), (value,), "in range")
 
 
@@ -53,21 +56,20 @@ def _saturating(machine: Machine, x: Value, type: Type) -> Value | None:
     raised = ops.select(ops.gt(x, low), x, low)  # and so is a NaN
     if high.detail == type.highest:
         lowered = ops.select(ops.lt(raised, high), raised, high)
-        result = ops.convert(_truncated(lowered, I32 if type.bits < 32 else type), type)
+        result = ops.convert(truncated(lowered, I32 if type.bits < 32 else type), type)
     else:
-        result = ops.select(ops.lt(raised, high), _truncated(raised, type), type.highest)
+        result = ops.select(ops.lt(raised, high), truncated(raised, type), type.highest)
     return ops.select(ops.eq(x, x), result, 0) if type.is_signed else result
 
 
 def _division(op: str, a: Value, b: Value) -> Value:
     """No CPU here divides vectors of integers. A float with bits to spare gives the same quotient."""
-    b = ops.select(ops.ne(b, 0), b, 1) if not may_be(b, 0) or b.op != "select" else b  # a lane that is off may hold 0
     size = max(abs(end) for side in (a, b) for end in range_of(side))
     if size > 2**32:
-        return make(op, a.type, (a, b))
+        return make(op, a.type, (a, ops.select(ops.ne(b, 0), b, 1)))  # a lane that is off may hold 0
     real = F32 if size < 2**16 + 1 else F64
     top, bottom = (ops.convert(ops.convert(side, I32) if fits(side, I32) else side, real) for side in (a, b))
-    quotient = ops.convert(_truncated(ops.apply("div", top, bottom), I32 if size < 2**31 else a.type), a.type)
+    quotient = ops.convert(truncated(ops.apply("div", top, bottom), I32 if size < 2**31 else a.type), a.type)
     return quotient if op == "quot" else ops.sub(a, ops.mul(quotient, b))
 
 

@@ -39,9 +39,7 @@ class Memory:
         """Whether it will touch memory whatever the mask, and so must not run when every lane is off."""
         if isinstance(statement, s.Store):
             return self._is_shared(statement)
-        if statement.result in self.safe:
-            return False
-        return self._is_shared(statement) or not self.machine.masks_memory(statement.result.type)
+        return statement.result not in self.safe and self._stride(statement.address) not in (1, -1)
 
     def access(self, statement: s.Load | s.Store, mask: Value) -> None:
         self.note_stores([statement])
@@ -82,17 +80,26 @@ class Memory:
             return "interleaved"
         if group and not mask and self.shape.width > 1 and self._load_group(group, load):
             return "interleaved"
-        if items := tables.look_up(self.machine, access, self.widen):
-            known[load.result] = result
-            self.out.emit(s.Let(result, items))
+        if items := tables.look_up(self.out, self.machine, access, self.widen, load.result in self.safe):
+            known[load.result] = items
             return "table in registers"
         known[load.result] = result
         base, positions = self._spread_out(load.address)
-        if mask and not self.machine.masks_memory(access.element) and not base.type.shape:
-            # Some lane is on, so the array has a first element for the others to read in place of a branch each.
-            base, positions, mask = access.pointer, ops.select(mask, self.widen(access.position()), 0), None
+        if mask and not base.type.shape:
+            base, positions, mask = *self._with_first_for_idle(access, mask), None
         self.out.emit(s.Load(result, ops.offset(base, positions, access.element), mask))
         return "gathered"
+
+    def _with_first_for_idle(self, access: Access, mask: Value) -> tuple[Value, Value]:
+        """Some lane is on, so each axis has a first element, which the lanes that are off can read to no harm."""
+        widen, is_uniform = self.widen, self.widen.uniformity.is_uniform
+        shared, own = ops.ZERO, const(I64.shaped(self.shape), 0)
+        for index, stride in zip(access.indices, access.strides, strict=True):
+            if is_uniform(index) and is_uniform(stride):
+                shared = ops.add(shared, ops.mul(index, stride))
+            else:
+                own = ops.add(own, ops.mul(ops.select(mask, widen(index), 0), widen(stride)))
+        return ops.offset(access.pointer, shared, access.element), own
 
     def _load_group(self, group: interleaving.Group, first: s.Load) -> bool:
         members = {place: load for place, load in group.members.items() if isinstance(load, s.Load)}

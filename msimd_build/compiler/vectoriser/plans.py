@@ -91,7 +91,9 @@ class LoopPlan:
             guard = [s.Check(found.condition, s.Fault("ValueError", message))] * (found.condition is not ops.TRUE)
             return wide, stages.last_stage(replace(loop, body=[*guard, *body]), shape)
         is_masked = self._profile.masks_well and is_packed is ops.TRUE
-        tail = Shape(shape.lanes if is_masked else min(shape.lanes, _NARROWEST_TAIL))
+        # An inner loop's latency would be paid again for each register of the tail.
+        tail_parts = max(shape.parts // 4, 1) if self._profile.has_inner_loops else 1
+        tail = Shape(shape.lanes, tail_parts) if is_masked else Shape(min(shape.lanes, _NARROWEST_TAIL))
         return wide, stages.narrow_stage(loop, tail, found.condition, is_masked)
 
     def report(self, kernel: str) -> LoopReport:

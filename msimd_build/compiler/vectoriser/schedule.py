@@ -5,7 +5,6 @@ from dataclasses import replace
 from msimd_build.compiler.analyses.uniformity import Uniformity
 from msimd_build.compiler.machine import Machine
 from msimd_build.compiler.report import Pattern
-from msimd_build.compiler.transforms.loops import plain_loops
 from msimd_build.compiler.tree import ops, vectors
 from msimd_build.compiler.tree import statements as s
 from msimd_build.compiler.tree.builder import Builder
@@ -15,10 +14,11 @@ from msimd_build.compiler.tree.types import BOOL, Shape
 from msimd_build.compiler.tree.values import Value
 from msimd_build.compiler.tree.walk import contains, rewrite, rewrite_values
 from msimd_build.compiler.vectoriser import idioms
-from msimd_build.compiler.vectoriser.accumulators import Accumulator, Best, Ordered, Ring, Unordered
+from msimd_build.compiler.vectoriser.accumulators import Accumulator, Best, Extreme, Ordered, Ring, Unordered
 from msimd_build.compiler.vectoriser.control import Control, Mask
 from msimd_build.compiler.vectoriser.memory import Memory
 from msimd_build.compiler.vectoriser.narrowing import Narrowing
+from msimd_build.compiler.vectoriser.shortcuts import take_shortcuts
 from msimd_build.compiler.vectoriser.stages import Stage
 from msimd_build.compiler.vectoriser.widening import Widening
 
@@ -62,8 +62,7 @@ class Schedule:
         return out.body if self.machine.has_mask_registers else idioms.masks_in_lanes(out.body, self.lane_bits)
 
     def _vector(self, stage: Stage, limit: Value, replay: s.Label | None, name: str) -> None:
-        out, shape = self.out, stage.shape
-        body = plain_loops(stage.body)
+        out, shape, body = self.out, stage.shape, stage.body
         widen = Widening(shape, Uniformity(stage.index, body))
         memory = Memory(out, self.machine, widen, body, stage.safe)
         accumulators = {each: self._accumulator(each, shape, body) for each in self.totals}
@@ -89,6 +88,7 @@ class Schedule:
             for accumulator in accumulators.values():
                 accumulator.finish()
         code = rewrite_values(code, Narrowing(self.lane_bits))
+        code = code if stage.is_masked else take_shortcuts(self.machine, code)
         with out.when(ops.le(out.get(self.next), last_start)):
             out.emit(*(each for accumulator in accumulators.values() for each in accumulator.setup.body), *code)
         self.patterns = self.patterns or memory.patterns
@@ -104,6 +104,13 @@ class Schedule:
             return Ordered(self.out, reduction, shape, self.rings[reduction])
         if reduction.op == "best":
             return Best(self.out, reduction, shape, self.totals[reduction], body)
+        if (
+            reduction.op in ("min", "max")
+            and reduction.results[0].type.is_float
+            and self.machine.is_x86
+            and not reduction.mode
+        ):
+            return Extreme(self.out, reduction, shape, self.totals[reduction][0])
         return Unordered(self.out, reduction, shape, self.totals[reduction][0], self.machine)
 
     def _scalar(self, stop: Value, is_rare: bool, is_alone: bool) -> None:

@@ -11,11 +11,13 @@ from dataclasses import dataclass, replace
 from msimd_build.compiler.analyses.bounds import hoist
 from msimd_build.compiler.analyses.nests import Nest
 from msimd_build.compiler.analyses.ranges import range_of
+from msimd_build.compiler.transforms.loops import plain_loops
 from msimd_build.compiler.tree import ops
 from msimd_build.compiler.tree import statements as s
 from msimd_build.compiler.tree.types import I64, Shape
 from msimd_build.compiler.tree.values import Value, subvalues, temp
 from msimd_build.compiler.tree.walk import nested, operands, rewrite_values, walk
+from msimd_build.compiler.vectoriser.small_integers import narrow_variables
 
 # Below this, an index that is used as a number fits 32-bit lanes, with room to be doubled.
 _SMALL_INDEX = 2**30 - 256
@@ -36,28 +38,31 @@ class Stage:
 
 
 def wide_stage(loop: s.Spread, shape: Shape, condition: Value) -> Stage | None:
-    stage = _stage(loop, shape, condition, conditional=True)
-    if not stage or range_of(loop.index)[1] < _SMALL_INDEX or not _is_used_as_number(loop.index, stage.body):
-        return stage
-    index = temp(I64, loop.index.detail.name, (0, _SMALL_INDEX))
-    body = rewrite_values(stage.body, ops.Rewriter({loop.index: index}))
-    return replace(stage, index=index, body=body, high=ops.minimum(stage.high, _SMALL_INDEX))
+    stage = _stage(loop, shape, condition, bets=True)
+    if not stage:
+        return None
+    if range_of(loop.index)[1] > _SMALL_INDEX and _is_used_as_number(loop.index, stage.body):
+        index = temp(I64, loop.index.detail.name, (0, _SMALL_INDEX))
+        body = rewrite_values(stage.body, ops.Rewriter({loop.index: index}))
+        stage = replace(stage, index=index, body=body, high=ops.minimum(stage.high, _SMALL_INDEX))
+    body, is_small = narrow_variables(stage.index, stage.body)
+    return replace(stage, body=body, high=ops.select(is_small, stage.high, 0))
 
 
 def narrow_stage(loop: s.Spread, shape: Shape, condition: Value, is_masked: bool) -> Stage | None:
-    stage = _stage(loop, shape, condition, conditional=False)
-    return stage and replace(stage, is_masked=is_masked, safe=())
+    stage = _stage(loop, shape, condition, bets=False)
+    return stage and replace(stage, is_masked=is_masked)
 
 
 def last_stage(loop: s.Spread, shape: Shape) -> Stage:
     """For a loop with lane operations, which scalar code cannot stand in for."""
-    return Stage(shape, loop.index, loop.body, ops.ZERO, loop.count, is_masked=True)
+    return Stage(shape, loop.index, plain_loops(loop.body), ops.ZERO, loop.count, is_masked=True)
 
 
-def _stage(loop: s.Spread, shape: Shape, condition: Value, conditional: bool) -> Stage | None:
+def _stage(loop: s.Spread, shape: Shape, condition: Value, bets: bool) -> Stage | None:
     nest = Nest(loop.index, ops.ZERO, loop.count, loop.body)
-    hoisted = hoist(nest, loop.body, conditional)
-    body = hoisted.apply(loop.body)
+    hoisted = hoist(nest, loop.body, conditional=bets, tables=bets)
+    body = plain_loops(hoisted.apply(loop.body))
     if _checks_a_candidate(body):
         return None
     low, high = nest.window(hoisted.requirements)
@@ -68,15 +73,9 @@ def _stage(loop: s.Spread, shape: Shape, condition: Value, conditional: bool) ->
 def _checks_a_candidate(body: s.Body) -> bool:
     """A lane takes for the best so far what `range` would have passed over, and must not raise on its account."""
     peeked = {each.result.detail for each in walk(body) if isinstance(each, s.Peek)}
-    return (
-        bool(peeked)
-        and any(
-            isinstance(branch, s.If) and not peeked.isdisjoint(branch.condition.temps)
-            for statement, around in nested(body)
-            if isinstance(statement, s.Check)
-            for branch in around
-        )
-    ) or any(isinstance(each, s.Check) and not peeked.isdisjoint(each.condition.temps) for each in walk(body))
+    checks = ((each, around) for each, around in nested(body if peeked else []) if isinstance(each, s.Check))
+    guards = (each for check, around in checks for each in (check, *around) if isinstance(each, s.If | s.Check))
+    return any(not peeked.isdisjoint(guard.condition.temps) for guard in guards)
 
 
 def _is_used_as_number(index: Value, body: s.Body) -> bool:

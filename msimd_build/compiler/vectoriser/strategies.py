@@ -13,10 +13,11 @@ from msimd_build.compiler.tree.types import Shape
 from msimd_build.compiler.tree.values import subvalues
 from msimd_build.compiler.tree.walk import all_operands, walk, without_rare
 from msimd_build.compiler.vectoriser.accumulators import RING_BYTES
-from msimd_build.compiler.vectoriser.tables import shuffled_type
+from msimd_build.compiler.vectoriser.small_integers import narrow_variables
+from msimd_build.compiler.vectoriser.tables import shuffle_for
 
 # Registers side by side, and the most operations that a body may have for that many to pay.
-_PARTS = ((8, 16), (4, 160), (2, 600), (1, None))
+_PARTS = ((8, 8), (4, 120), (2, 600), (1, None))
 
 
 @dataclass(frozen=True)
@@ -31,30 +32,33 @@ class Profile:
 
 
 def profile(machine: Machine, loop: s.Spread) -> Profile:
-    body = plain_loops(loop.body)
+    body = narrow_variables(loop.index, plain_loops(loop.body))[0]
     uniformity = Uniformity(loop.index, body)
     hot = without_rare(body)
     values = [value for value in subvalues(all_operands(hot)) if uniformity.stride(value) is None]
     carried = [value for each in walk(hot) if isinstance(each, s.Loop) for value in each.label.values]
     sizes = [value.type.bits for value in carried if uniformity.stride(value) is None and not value.type.is_bool]
     floats = [value.type.bits for value in values if value.type.is_float]
-    loops, masks_well = sizes.copy(), True
+    loops, masks_well, gathers = sizes.copy(), True, 0
     for touch in touches(hot):
         stride, element = uniformity.stride(touch.statement.address), touch.access.element
         if stride and stride.constant == 0:
             continue
         is_dense = stride and abs(stride.constant or 0) == 1
         is_interleaved = stride and 1 < (stride.constant or 0) <= 4
-        if table := None if stride else shuffled_type(machine, touch.access):
+        if table := None if stride or touch.stores else shuffle_for(machine, touch.access):
             sizes.append(table.bits)
+            masks_well &= touch.access.pointer.op == "table"
         elif is_dense or is_interleaved:
             sizes.append(element.bits)
             masks_well &= bool(is_dense) and machine.masks_memory(element)
         else:
             loops.append(max(element.bits, 32))  # addresses are computed in lanes of at least that
-            masks_well &= machine.gathers(element) and not touch.stores
+            masks_well &= not touch.stores
+            gathers += 1
     lane_bits = min(floats or [max(bits, 32) for bits in loops] or sizes or [32])
     operations = sum(value.op not in ("temp", "element", "convert", "bitcast") for value in values)
+    operations += gathers * 4 * machine.vector_bits // lane_bits  # lane by lane
     widest = max([lane_bits, *sizes, *floats])
     return Profile(lane_bits, widest, operations, bool(carried), masks_well and machine.has("avx"))
 
@@ -72,6 +76,6 @@ def shapes(machine: Machine, loop: s.Spread, profile: Profile, width: int | None
         registers = parts * profile.widest_bits // profile.lane_bits
         too_wide = registers > 8 or parts * lanes > min([most, 128, *ring])
         too_long = most_operations and profile.operations > most_operations
-        if parts == 1 or not (too_wide or too_long or (parts == 8 and not float_sums)):
+        if parts == 1 or not (too_wide or too_long or (parts == 8 and not (float_sums or profile.has_inner_loops))):
             found.append(Shape(lanes, parts))
     return found
