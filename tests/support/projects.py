@@ -58,7 +58,10 @@ def succeeded(result):
 
 
 def call_backend(project, hook, *arguments, **variables):
-    code = f"import sys, setuptools.build_meta as backend; print(backend.{hook}(*sys.argv[1:]))"
+    named = project / "pyproject.toml"
+    uses_cmake = named.exists() and b"scikit_build_core.build" in named.read_bytes()
+    backend = "scikit_build_core.build" if uses_cmake else "setuptools.build_meta"
+    code = f"import sys, {backend} as backend; print(backend.{hook}(*sys.argv[1:]))"
     return python("-P", "-c", code, *arguments, cwd=project, **variables)
 
 

@@ -32,6 +32,7 @@ def configure(request_file: str, answer_file: str) -> None:
     for name, path in kernels.items():
         loaders.append(work / "kernels" / name / (path.stem + suffix))
         details = {"source": str(path), "loader": str(loaders[-1]), "stub": not path.with_suffix(".pyi").exists()}
+        details["editable"] = project.variables.one("SKBUILD_STATE") == "editable"
         recipe = Recipe(name, str(work), stored(project.build), details=details)
         recipes.append(recipe.write(work / "kernels" / f"{name}.json"))
     write_answer(
