@@ -33,7 +33,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]], text_columns: in
 
 
 def ratio(value: float) -> str:
-    return f"{value:.2f}x"
+    return f"{value:.2f}x" if value < 100 else f"{value:,.0f}x"
 
 
 def duration(seconds: float) -> str:

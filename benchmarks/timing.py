@@ -14,29 +14,26 @@ SHORT_TURN_SECONDS = 0.0003
 SAMPLES_PER_TURN = 6
 
 
-def best_times(calls: Mapping[Key, Call], rounds: int, turn_seconds: float = TURN_SECONDS) -> dict[Key, float]:
-    """Seconds per call."""
-    turns = {key: _turn(call, turn_seconds) for key, call in calls.items()}
+def best_times(
+    calls: Mapping[Key, Call], rounds: int, is_brief: Callable[[Key], bool] = lambda _: False
+) -> dict[Key, float]:
+    """Seconds per call. A call that `is_brief` is mostly overhead, and needs only a short turn."""
+    turns = {key: _turn(call, SHORT_TURN_SECONDS if is_brief(key) else TURN_SECONDS) for key, call in calls.items()}
     samples = [{key: turn() for key, turn in turns.items()} for _ in range(rounds)]
     return {key: min(each[key] for each in samples) for key in calls}
 
 
-def call_times(
-    case: Case,
-    arguments: Arguments,
-    contenders: Sequence[Contender],
-    rounds: int,
-    turn_seconds: float = TURN_SECONDS,
-) -> dict[str, float]:
+def call_times(case: Case, arguments: Arguments, contenders: Sequence[Contender], rounds: int) -> dict[str, float]:
     """Seconds for a whole call from Python, by contender's name."""
-    return best_times({each.name: each.bind(case, arguments) for each in contenders}, rounds, turn_seconds)
+    return best_times({each.name: each.bind(case, arguments) for each in contenders}, rounds)
 
 
 def kernel_times(case: Case, arguments: Arguments, contenders: Sequence[Contender], rounds: int) -> dict[str, float]:
     """Seconds for a call, less the same contender's call on empty arrays."""
-    whole = call_times(case, arguments, contenders, rounds)
-    empty = call_times(case, emptied(arguments), contenders, rounds, SHORT_TURN_SECONDS)
-    return {name: whole[name] - empty[name] for name in whole}
+    inputs = {"whole": arguments, "empty": emptied(arguments)}
+    calls = {(each.name, kind): each.bind(case, inputs[kind]) for each in contenders for kind in inputs}
+    times = best_times(calls, rounds, is_brief=lambda key: key[1] == "empty")
+    return {each.name: times[each.name, "whole"] - times[each.name, "empty"] for each in contenders}
 
 
 def _turn(call: Call, seconds: float) -> Callable[[], float]:

@@ -1,6 +1,7 @@
 """The time and memory that `pip wheel` takes for four targets."""
 
 import contextlib
+import os
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -21,10 +22,13 @@ def measure(_: Bench) -> Iterator[Section]:
     rows = []
     for label, kernels in (("the core eight", CORE), ("the first 20", list(CASES)[:20])):
         project = ours.write_project("timed", {"suite": sources.only(sources.SUITE, kernels)})
+        cpu_before = _cpu_seconds_of_children()
         seconds, memory = _cost_of_building(project)
+        times = duration(seconds), duration(_cpu_seconds_of_children() - cpu_before)
         (wheel,) = (project / "dist").glob("*.whl")
-        rows.append([label, duration(seconds), f"{memory / 1e6:.0f} MB", f"{wheel.stat().st_size / 1e3:.0f} kB"])
-    yield Section("build", table(["kernels", f"time on {machine.cores()} cores", "peak memory", "wheel"], rows))
+        rows.append([label, *times, f"{memory / 1e6:.0f} MB", f"{wheel.stat().st_size / 1e3:.0f} kB"])
+    header = ["kernels", f"time on {machine.cores()} cores", "CPU time", "peak memory", "wheel"]
+    yield Section("build", table(header, rows))
 
 
 def _cost_of_building(project: Path) -> tuple[float, int]:
@@ -46,3 +50,8 @@ def _memory_of_children() -> int:
         with contextlib.suppress(psutil.NoSuchProcess):
             total += child.memory_full_info().pss
     return total
+
+
+def _cpu_seconds_of_children() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
