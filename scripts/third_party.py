@@ -74,6 +74,21 @@ PACKAGES = {
         "import bottleneck, numpy as np; data = np.random.default_rng(0).random(100_000)",
         "bottleneck.nanstd(data)",
     ),
+    "soxr": Package(
+        "1.2.0",
+        "soxr.soxr_ext",
+        ["-m", "pytest", "-q", "-p", "no:cacheprovider", "ours/soxr-1.2.0/tests"],
+        "import soxr, numpy as np; sound = np.random.default_rng(0).random(480_000, np.float32)",
+        "soxr.resample(sound, 48000, 44100)",
+        table="",
+        edits={
+            "CMakeLists.txt": (
+                r"install\(TARGETS soxr_ext .*",
+                "find_package(msimd CONFIG REQUIRED)\nmsimd_multiversion(soxr_ext DESTINATION soxr)",
+            )
+        },
+        tools=["cmake", "nanobind", "ninja", "scikit-build-core", "setuptools_scm"],
+    ),
 }
 
 # Prints the microseconds that it takes to open a file and find its definition, which is all that the loader adds to.
