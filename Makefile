@@ -5,10 +5,14 @@ DEMO := .venv-demo
 BENCH := .venv-bench
 ISPC := benchmarks/build/ispc
 
-.PHONY: test lint demo bench clean
+.PHONY: test test-rigs lint demo bench clean
 
 test: $(DEV)/ready
 	$(DEV)/bin/python -m pytest -n 2 --dist loadfile -m "not rig" $(PYTEST_ARGS)
+
+# The slow tests, and those that need other systems or a package index.
+test-rigs: $(DEV)/ready
+	$(DEV)/bin/python -m pytest -n 2 --dist loadfile -m rig $(PYTEST_ARGS)
 
 lint: $(DEV)/ready
 	$(DEV)/bin/ruff check

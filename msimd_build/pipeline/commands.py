@@ -48,7 +48,10 @@ def compile_arguments(toolchain: Toolchain, source: Path, output: Path) -> Comma
     return ("-c", "-x", "c++" if is_cxx(source) else "c", str(source), "-o", str(output))
 
 
-def link_command(toolchain: Toolchain, objects: Iterable[Path], output: Path, *, cxx: bool) -> Command:
+def link_command(
+    toolchain: Toolchain, objects: Iterable[Path], output: Path, *, cxx: bool, complete: bool = False
+) -> Command:
+    """`complete` refuses undefined symbols, even Python's."""
     driver = plain(toolchain.cxx if cxx else toolchain.cc, toolchain)
     flags = plain(toolchain.link_flags, toolchain)
     python_libraries = Path(sys.base_exec_prefix, "libs")
@@ -61,9 +64,9 @@ def link_command(toolchain: Toolchain, objects: Iterable[Path], output: Path, *,
         case "linux":
             # Symbols bind within the file, even under RTLD_GLOBAL. auditwheel refuses a file that does not link libc.
             ours = ["-shared", "-Wl,-Bsymbolic", "-Wl,-z,noexecstack", "-pthread", "-Wl,--as-needed", "-lm", "-ldl"]
-            ours += ["-Wl,--no-as-needed", "-lc"]
+            ours += ["-Wl,--no-as-needed", "-lc", *(["-Wl,-z,defs"] if complete else [])]
         case "macos":
-            ours = ["-bundle", "-undefined", "dynamic_lookup", *_deployment_target(toolchain)]
+            ours = ["-bundle", *([] if complete else ["-undefined", "dynamic_lookup"]), *_deployment_target(toolchain)]
         case "mingw" | "windows":
             python = f"python3{sys.version_info.minor}t" if _FREE_THREADED else "python3"
             ours = ["-shared", f"-L{python_libraries}", f"-l{python}"]

@@ -1,5 +1,6 @@
 """Makes a command line give exactly one target, whatever flags the project and the builder have put on it."""
 
+import itertools
 import re
 from collections.abc import Iterable, Sequence
 
@@ -29,17 +30,24 @@ def isa_flags(flags: Iterable[str], toolchain: Toolchain) -> list[str]:
 
 
 def without_isa(flags: Sequence[str], toolchain: Toolchain) -> Command:
-    unwanted = isa_flags(flags, toolchain)
-    return tuple(flag for flag in flags if flag not in unwanted)
+    return _without(flags, isa_flags(flags, toolchain))
 
 
-def without_float_mode(flags: Iterable[str]) -> Command:
-    return tuple("-O3" if flag == "-Ofast" else flag for flag in flags if not _FLOAT_MODE.fullmatch(flag))
+def without_float_mode(flags: Sequence[str]) -> Command:
+    kept = _without(flags, [flag for flag in flags if _FLOAT_MODE.fullmatch(flag)])
+    return tuple("-O3" if flag == "-Ofast" else flag for flag in kept)
 
 
 def plain(flags: Sequence[str], toolchain: Toolchain) -> Command:
     """What our own code keeps of others' flags: system roots, search paths, hardening, sanitizers."""
-    return tuple(flag for flag in without_float_mode(without_isa(flags, toolchain)) if not _FOREIGN.fullmatch(flag))
+    flags = without_float_mode(without_isa(flags, toolchain))
+    return _without(flags, [flag for flag in flags if _FOREIGN.fullmatch(flag)])
+
+
+def _without(flags: Sequence[str], unwanted: Sequence[str]) -> Command:
+    """A flag takes along the one that forwards it, as in `-Xpreprocessor -fopenmp`."""
+    pairs = itertools.pairwise([*flags, ""])
+    return tuple(flag for flag, after in pairs if (after if flag.startswith("-X") else flag) not in unwanted)
 
 
 def target_flags(toolchain: Toolchain, target: Target, *, fp_contract: bool = False) -> Command:

@@ -21,7 +21,9 @@ def python_modules(folder: Path, package: str) -> dict[str, Path]:
 
 def kernel_modules(modules: Mapping[str, Path], settings: Settings) -> dict[str, Path]:
     """Those of the project's modules that import the kernel language and that `kernels` allows, sorted by name."""
-    found = {name: path for name, path in sorted(modules.items()) if is_kernel_module(path)}
+    found = {
+        name: path for name, path in sorted(modules.items()) if path.stem.isidentifier() and is_kernel_module(path)
+    }
     if settings.kernels is not None:
         found = {name: found[name] for name in matching(settings.kernels, found, "kernel module")}
     for path in found.values():

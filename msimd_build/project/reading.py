@@ -1,6 +1,7 @@
 """Fills `Settings` from pyproject.toml and the environment, and reports every mistake at its place."""
 
 import os
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +12,7 @@ from msimd_build.project.settings import Pattern, Settings
 from msimd_build.project.toml_file import TomlFile
 from msimd_build.targets import Target, host_target, parse_target
 
+_MISSPELT_TABLE = re.compile(r"msimd([-_]?build)?", re.IGNORECASE)
 MAX_ITEMS = 256
 WIDTHS = (1, 2, 4, 8, 16, 32, 64)
 
@@ -20,8 +22,11 @@ def read_settings(pyproject: Path) -> Settings | None:
     if not pyproject.is_file():
         return None
     file = TomlFile(pyproject)
-    table = file.content.get("tool", {}).get("msimd")
+    tools = file.content.get("tool", {})
+    table = tools.get("msimd")
     if table is None:
+        for name in filter(_MISSPELT_TABLE.fullmatch, tools):
+            raise error(f"msimd-build does not read [tool.{name}]", "call the table [tool.msimd]", file.locate(name))
         return None
     location = file.locate("msimd")
     if not isinstance(table, dict):

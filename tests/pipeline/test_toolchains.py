@@ -84,6 +84,16 @@ def test_others_flags_are_undone(command, target):
     verify([*plain(toolchain.cc, toolchain), *target_flags(toolchain, target)], toolchain, target)
 
 
+def test_a_forwarded_flag_goes_with_its_forwarder():
+    flags = ["cc", "-Xpreprocessor", "-fopenmp", "-Xarch_x86_64", "-mavx2", "-Xlinker", "--as-needed", "-I.", "-O2"]
+    assert plain(flags, find_toolchains([require("aarch64-linux-gnu-gcc")])[0]) == (
+        "cc",
+        "-Xlinker",
+        "--as-needed",
+        "-I.",
+    )
+
+
 @pytest.mark.parametrize("program", ["ccache /usr/bin/gcc", "/opt/x/cc", "C:\\VC\\cl.exe"])
 def test_the_program_is_told_from_its_flags(program):
     assert program_of([*program.split(), "/nologo", "-O2"]) == tuple(program.split())

@@ -86,6 +86,12 @@ def test_mistakes_have_a_place_and_a_remedy(read, text, place, words):
     assert words in str(caught.value)
 
 
+@pytest.mark.parametrize("name", ["msimd-build", "msimd_build", "MSIMD"])
+def test_a_misnamed_table_is_not_ignored(read, name):
+    with pytest.raises(UserError, match=r"(?s)pyproject.toml:1:2: .*call the table \[tool\.msimd\]"):
+        read("", head=f"[tool.{name}]")
+
+
 def test_all_mistakes_are_reported_at_once(read):
     with pytest.raises(UserError) as caught:
         read('targets = ["avx3"]\nnativ = true')

@@ -104,6 +104,7 @@ def test_the_same_bytes_in_another_folder(crowded, tmp_path_factory):
     assert ours(built("crowded", tmp_path_factory)) == ours(crowded)
 
 
+@pytest.mark.rig
 def test_cython_with_cimport_and_pickles(tmp_path_factory):
     pytest.importorskip("Cython")
     wheel = built("cythonic", tmp_path_factory, CFLAGS="-O1")

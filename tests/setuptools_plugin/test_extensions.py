@@ -39,7 +39,7 @@ def levels(wheel, attribute="level"):
     return [wheel.evaluate("import tiny", f"tiny.{attribute}", cpu) for cpu in ("qemu64", "Haswell")]
 
 
-@pytest.mark.parametrize("compiler", ["gcc", "clang-19"])
+@pytest.mark.parametrize("compiler", ["gcc", pytest.param("clang-19", marks=pytest.mark.rig)])
 def test_hostile_cflags(tiny, compiler):
     linker = {"LDFLAGS": "-fuse-ld=lld"} if "clang" in compiler else {}
     wheel = build_wheel(tiny(), CC=require(compiler), CFLAGS=HOSTILE_FLAGS, **linker)
@@ -48,6 +48,7 @@ def test_hostile_cflags(tiny, compiler):
     assert "tiny: with -ffast-math, floating-point results may differ between variants" in wheel.log
 
 
+@pytest.mark.rig
 def test_a_compiler_that_defaults_to_v3_behind_ccache(tiny, tmp_path):
     cc = compiler_wrapper(tmp_path / "cc", 'exec gcc -march=x86-64-v3 -mavx2 "$@"')
     wheel = build_wheel(tiny(), CC=f"{require('ccache')} {cc}", CCACHE_DIR=tmp_path / "ccache")

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 def attach(distribution: "Distribution") -> None:
     """Runs before pyproject.toml is applied, which would discard any command class set now. So it waits for that."""
     pyproject = Path(distribution.src_root or "", "pyproject.toml")
-    if not pyproject.is_file() or b"msimd" not in pyproject.read_bytes():
+    if not pyproject.is_file() or b"msimd" not in pyproject.read_bytes().lower():
         return
     parse = distribution.parse_config_files
 
