@@ -1,6 +1,7 @@
 """What holds for every test: a clean environment, no skips where they are forbidden, and a word on the CPU."""
 
 import os
+import tempfile
 
 import pytest
 from support.levels import LEVELS, RUNNABLE
@@ -10,6 +11,10 @@ FORBID_SKIPS = os.environ.get("MSIMD_TEST_NO_SKIPS") == "1"
 # The developer's own overrides would change what is built and chosen.
 for name in [name for name in os.environ if name.startswith("MSIMD_") and not name.startswith("MSIMD_TEST_")]:
     del os.environ[name]
+
+# Nor may what is compiled on demand come from their cache, or stay in it.
+_cache = tempfile.TemporaryDirectory(prefix="msimd-cache-")
+os.environ["MSIMD_CACHE_DIR"] = _cache.name
 
 
 def pytest_configure(config):

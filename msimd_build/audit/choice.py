@@ -7,7 +7,7 @@ from typing import Literal
 
 from msimd_build.audit.files import Package
 from msimd_build.audit.modules import Module
-from msimd_build.targets import Target, architecture
+from msimd_build.targets import Target, architecture, floor
 from msimd_build.targets.names import feature_spellings, level_spellings, spelling_key
 
 Outcome = Literal["chosen", "usable", "unsupported", "disabled", "above-ceiling", "missing"]
@@ -45,6 +45,13 @@ def situation(cpu: Target, environment: Mapping[str, str]) -> Situation:
         if level in levels:
             under_ceiling &= table.closure([*levels[level], *(features[each] for each in extras if each in features)])
     return Situation(cpu, cpu.features - disabled, under_ceiling)
+
+
+def best_allowed(cpu: Target, environment: Mapping[str, str]) -> Target:
+    """The most that code compiled for this very CPU may use. It includes every variant that a loader might choose."""
+    now, table = situation(cpu, environment), architecture(cpu.arch)
+    allowed = now.not_disabled & now.under_ceiling
+    return floor(cpu.arch).with_features(name for name in allowed if table.closure([name]) <= allowed)
 
 
 def verdicts(package: Package, module: Module, now: Situation) -> list[Verdict]:

@@ -20,12 +20,25 @@ class Variant:
 
 
 @dataclass(frozen=True)
+class Origin:
+    """What decides a kernel module's results. `msimd native` must build from the same."""
+
+    sources: str  # a digest
+    builder: str  # the version of msimd-build
+    fp_contract: bool
+
+    def __str__(self) -> str:
+        return f"{self.sources} {self.builder} {self.fp_contract}"
+
+
+@dataclass(frozen=True)
 class Manifest:
     module: str
     arch: str
     variants: tuple[Variant, ...]  # Best first.
     select: str | None = None
     native: bool = False
+    origin: Origin | None = None  # of a kernel module with `native`
 
     @property
     def baseline(self) -> Target:
@@ -37,7 +50,7 @@ class Manifest:
             {"target": each.target.name, "file": each.file, "features": sorted(each.target.features)}
             for each in self.variants
         ]
-        fields = {"version": VERSION, **vars(self), "variants": variants}
+        fields = {"version": VERSION, **vars(self), "variants": variants, "origin": self.origin and vars(self.origin)}
         return _MARK + json.dumps(fields, separators=(",", ":"))
 
 
@@ -60,7 +73,11 @@ def _decode(fields: Any) -> Manifest:
     if not variants:
         raise ValueError("there is no baseline")
     select = fields["select"] and _text(fields["select"])
-    return Manifest(_text(fields["module"]), arch, variants, select, bool(fields["native"]))
+    return Manifest(_text(fields["module"]), arch, variants, select, bool(fields["native"]), _origin(fields.get("origin")))
+
+
+def _origin(fields: Any) -> Origin | None:
+    return Origin(_text(fields["sources"]), _text(fields["builder"]), bool(fields["fp_contract"])) if fields else None
 
 
 def _target(arch: str, names: Any) -> Target:

@@ -1,6 +1,7 @@
 """The names of the kernel language.
 
 The build reads a kernel module's text and never runs it, so these definitions are for editors and type checkers.
+When Python does run the source, the decorators have it compiled on demand.
 """
 
 from msimd_build.lang._decorators import extern, helper, kernel

@@ -2,31 +2,54 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any, Generic, Protocol, TypeVar, overload
+from typing import Any, Generic, Protocol, TypeVar, cast, overload
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Result_co = TypeVar("Result_co", covariant=True)
 Numbers = TypeVar("Numbers", bound=float | tuple[float, ...] | None)
 
+_HELPER = "_msimd_helper"
+
 
 class Kernel(Generic[Result_co]):
-    """A kernel whose module was imported from its source. The compiled module has a real function in its place."""
+    """A kernel that Python met as source. In a kernel module, the compiled function soon takes its place.
+
+    Among other code, as in a script or a notebook, it stays, and is compiled when it is called.
+    """
+
+    __name__: str
 
     def __init__(self, function: Callable[..., Any]) -> None:
         functools.update_wrapper(self, function)
-        self._function = function
+        self.overrides: list[Kernel[Any]] = []
+        self._compiled: Any = None
 
     def __call__(self, *args: Any, **kwargs: Any) -> Result_co:
-        raise RuntimeError(
-            f"{self._function.__name__}() is a kernel, but {self._function.__module__} was imported from its source, "
-            f"{self._function.__code__.co_filename}, and has not been built. Add a [tool.msimd] table to "
-            "pyproject.toml and run `pip install .`; if you have, run from a folder where the source does not hide "
-            "the installed package."
-        )
+        result: Result_co = self._current().function(*args, **kwargs)
+        return result
+
+    def __reduce__(self) -> tuple[object, ...]:
+        from msimd_build.integrations.on_demand.calls import Travelled
+
+        return Travelled, (self._current().request, self.__name__)
 
     def when(self, *features: str) -> Callable[[Function], Function]:
         """Marks a `@kernel` or `@extern` as this one's replacement in variants that have the features, or target."""
-        return helper
+
+        def override(function: Function) -> Function:
+            if isinstance(function, Kernel):
+                self.overrides = [*(each for each in self.overrides if each.__name__ != function.__name__), function]
+                self._compiled = None
+            return function
+
+        return override
+
+    def _current(self) -> Any:
+        if self._compiled is None or not self._compiled.is_current():
+            from msimd_build.integrations.on_demand.calls import Compiled
+
+            self._compiled = Compiled(self)
+        return self._compiled
 
 
 class _KernelDecorator(Protocol):
@@ -56,7 +79,11 @@ def kernel(
     `fastmath` gives up identical bits for speed, `boundscheck=False` drops the index checks, and `width` fixes the
     number of lanes.
     """
-    return kernel if function is None else Kernel(function)
+    if function is None:
+        return kernel
+    from msimd_build.integrations.on_demand.modules import compiled_if_last
+
+    return cast(Kernel[Any], compiled_if_last(cast(Any, function)) or Kernel(function))
 
 
 def extern(path: str, *, writes: Sequence[str] = (), symbol: str | None = None) -> _KernelDecorator:
@@ -69,4 +96,9 @@ def extern(path: str, *, writes: Sequence[str] = (), symbol: str | None = None) 
 
 def helper(function: Function, /) -> Function:
     """Marks a function that kernels may call. It is compiled into them, and Python does not see it."""
+    vars(function)[_HELPER] = True
     return function
+
+
+def is_helper(function: Callable[..., object]) -> bool:
+    return _HELPER in vars(function)

@@ -18,6 +18,7 @@ from msimd_build.pipeline.universal import universal_binary
 from msimd_build.pipeline.workers import Workers
 
 MAX_JOBS = 8  # each may hold a copy of LLVM, or a C++ compiler
+_NO_HEADERS = re.compile(r"(Python|pyconfig)\.h.?(: No such file| file not found)")
 
 
 def job_count() -> int:
@@ -71,9 +72,7 @@ def _compile(step: Compile) -> None:
         command = [*step.compiler, *compile_arguments(step.toolchain, step.source, output)]
         result = run(command, step.toolchain.search_path)
         if result.returncode:
-            no_headers = re.search(
-                r"(Python|pyconfig)\.h.?(: No such file| file not found)", result.stdout + result.stderr
-            )
+            no_headers = _NO_HEADERS.search(result.stdout + result.stderr)
             remedy = "install the headers of this Python (Debian: python3-dev)" if no_headers else ""
             location = step.defines[0].location if step.defines else None
             raise failure(f"{step.source.name} does not compile for {step.target}", result, remedy, location)
@@ -82,6 +81,10 @@ def _compile(step: Compile) -> None:
 
 
 def _link(step: Link) -> None:
-    result = run(link_command(step.toolchain, step.inputs, step.output, cxx=step.cxx), step.toolchain.search_path)
+    command = link_command(step.toolchain, step.inputs, step.output, cxx=step.cxx, complete=bool(step.externs))
+    result = run(command, step.toolchain.search_path)
+    if result.returncode and step.externs:
+        remedy = "define what they call in one of them, or name its library in LDFLAGS"
+        raise failure(f"the externs do not link for {step.target}", result, remedy, step.externs[0].location)
     if result.returncode:
         raise failure(f"{step.output.name} does not link", result)

@@ -1,5 +1,6 @@
 """The files behind `@extern`: which a target needs, what they include, and whether they define what they should."""
 
+import hashlib
 import os
 import re
 from collections.abc import Iterable
@@ -29,6 +30,18 @@ def bodies_by_file(interface: ModuleInterface, target: Target) -> dict[Path, tup
 def source_files(interface: ModuleInterface) -> tuple[Path, ...]:
     """All that a module is built from, on any target."""
     return (*interface.sources, *with_headers(body.path for body in interface.externs))
+
+
+def contents_digest(files: Iterable[Path]) -> str:
+    """Whatever their names and order, and their line ends, which differ in a checkout on Windows."""
+    digests = sorted(hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).digest() for path in files)
+    return hashlib.sha256(b"".join(digests)).hexdigest()
+
+
+def relative_name(path: Path, folder: Path) -> str:
+    """Absolute if the folder is not, or is on another drive."""
+    is_reachable = folder.is_absolute() and folder.drive == path.absolute().drive
+    return Path(os.path.relpath(path, folder) if is_reachable else path.absolute()).as_posix()
 
 
 def with_headers(files: Iterable[Path]) -> list[Path]:

@@ -3,7 +3,6 @@
 It holds MODULE/TRIPLE/manifest.json, and beside that a folder of objects for each target.
 """
 
-import hashlib
 import json
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -12,7 +11,7 @@ from pathlib import Path
 from msimd_build import compiler
 from msimd_build.compiler.interface import KernelSource, ModuleInterface
 from msimd_build.errors import UserError, error
-from msimd_build.pipeline.externs import bodies_by_file, is_ir, source_files
+from msimd_build.pipeline.externs import bodies_by_file, contents_digest, is_ir, source_files
 from msimd_build.pipeline.plan import Generate, Plan, Write
 from msimd_build.targets import Target
 
@@ -82,8 +81,5 @@ def prebuilt(folder: Path, interface: ModuleInterface, steps: Sequence[Generate]
 
 
 def _identity(interface: ModuleInterface, width: int | None) -> dict[str, object]:
-    digest = hashlib.sha256()
-    for path in (*interface.sources, *(body.path for body in interface.externs if is_ir(body.path))):
-        # A checkout on Windows has other line ends.
-        digest.update(hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).digest())
-    return {"version": version("msimd-build"), "source": digest.hexdigest(), "width": width}
+    files = (*interface.sources, *(body.path for body in interface.externs if is_ir(body.path)))
+    return {"version": version("msimd-build"), "source": contents_digest(files), "width": width}

@@ -45,6 +45,7 @@ class Link:
     target: Target
     toolchain: Toolchain
     cxx: bool = False
+    externs: tuple[ExternBody, ...] = ()  # if any, this links only their objects, to prove that they lack nothing
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,7 @@ class Plan:
     products: Mapping[Path, Path] = field(default_factory=dict)  # each file to deliver, and the output that it copies
     loaders: tuple[Path, ...] = ()  # the products beside which no other variants may stay
     sources: tuple[Path, ...] = ()  # the project's files that it reads, with the headers that they include
+    imports: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # what each kernel module imports when it runs
 
     def __add__(self, other: "Plan") -> "Plan":
         return Plan(
@@ -71,6 +73,7 @@ class Plan:
             {**self.products, **other.products},
             self.loaders + other.loaders,
             tuple(dict.fromkeys(self.sources + other.sources)),
+            {**self.imports, **other.imports},
         )
 
 

@@ -3,7 +3,7 @@
 import functools
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from msimd_build import compiler
@@ -18,7 +18,7 @@ from msimd_build.glue.wrapper import RUNTIME, runtime_sources, wrapper_source
 from msimd_build.pipeline import objects
 from msimd_build.pipeline.commands import extern_compiler, is_cxx, runtime_compiler
 from msimd_build.pipeline.externs import bodies_by_file, is_ir, source_files
-from msimd_build.pipeline.plan import Compile, Link, Merge, Plan, Step, Write
+from msimd_build.pipeline.plan import Compile, Generate, Link, Merge, Plan, Step, Write
 from msimd_build.pipeline.toolchain import Toolchain
 from msimd_build.project import Settings, variants_for
 from msimd_build.targets import Target, floor
@@ -93,7 +93,8 @@ def plan_variants(
         inputs = (*(step.output for step in compiled), *code)
         cxx = any(is_cxx(step.source) for step in compiled)
         link = Link(variant_path(folder / loader.name, target), inputs, target, toolchain, cxx)
-        plan += Plan((*compiled, *generated, link), {variant_path(loader, target): link.output})
+        trial = _trial_link(link, [step for step in (*compiled, *generated) if step.defines])
+        plan += Plan((*compiled, *generated, *trial, link), {variant_path(loader, target): link.output})
     return plan
 
 
@@ -126,6 +127,16 @@ def plan_hook(build: Build, module: str, folder: Path, imports: Sequence[str] = 
 def _returns_arrays(interface: ModuleInterface) -> bool:
     results = [each.result for kernel in interface.kernels for each in kernel.specialisations]
     return any(isinstance(item, ArrayType) for each in results for item in (each if isinstance(each, tuple) else [each]))
+
+
+def _trial_link(link: Link, externs: Sequence[Compile | Generate]) -> list[Link]:
+    """Off Windows an extension may leave symbols undefined, so one that an extern lacks would only show at import."""
+    toolchain = link.toolchain
+    sanitized = any(flag.startswith("-fsanitize") for flag in toolchain.cc)  # The interpreter brings their library.
+    if not externs or sanitized or toolchain.system not in ("linux", "macos"):
+        return []
+    inputs, bodies = tuple(step.output for step in externs), tuple(body for step in externs for body in step.defines)
+    return [replace(link, output=link.output.with_name("externs.so"), inputs=inputs, externs=bodies)]
 
 
 def _floor_object(build: Build, toolchain: Toolchain, module: str, source: Path) -> Compile:

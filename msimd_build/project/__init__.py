@@ -1,6 +1,7 @@
 """What a project asks for: its `[tool.msimd]` table, the build-time variables, and its kernel modules."""
 
 from msimd_build.project.discovery import is_kernel_module, kernel_modules, python_modules
+from msimd_build.project.layout import checkout_modules, module_name, nearest_pyproject, settings_near
 from msimd_build.project.reading import read_settings, with_environment
 from msimd_build.project.settings import Pattern, Settings, matching
 from msimd_build.project.variants import Variants, variants_for
@@ -9,11 +10,15 @@ __all__ = [
     "Pattern",
     "Settings",
     "Variants",
+    "checkout_modules",
     "is_kernel_module",
     "kernel_modules",
     "matching",
+    "module_name",
+    "nearest_pyproject",
     "python_modules",
     "read_settings",
+    "settings_near",
     "variants_for",
     "with_environment",
 ]

@@ -5,6 +5,7 @@
 #include "loader/attributes.c"
 #include "loader/choice.c"
 #include "loader/init.c"
+#include "loader/local.c"
 #include "loader/overrides.c"
 #include "loader/probe.c"
 #include "loader/selection.c"

@@ -64,6 +64,11 @@ def test_the_glue_is_compiled_once_whatever_the_targets(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_a_module_whose_name_is_not_ascii(tmp_path):
+    build(tmp_path, Settings(targets=()), kernel_source("@kernel\ndef één() -> int: return 1", "größe"))
+    assert load("größe", tmp_path / "größe.abi3.so").één() == 1
+
+
 def test_hostile_flags_and_another_folder_change_no_byte(clean, tmp_path, monkeypatch):
     monkeypatch.setenv("CFLAGS", f"{HOSTILE_FLAGS} -Ofast -g -mneeded -mfma4 -mtune=native -Werror -std=c89")
     monkeypatch.setenv("LDFLAGS", "-ffast-math -flto -Ofast -march=native")

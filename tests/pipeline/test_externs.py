@@ -50,6 +50,7 @@ def test_a_file_is_compiled_for_each_target_and_an_override_only_where_it_matche
         ("b.c", "int bodyy(int x) { return x; }", 'did you mean symbol="bodyy"?'),
         ("b.c", "static int body(int x) { return x; }", "neither static nor inline"),
         ("b.c", "int body(int); int other(int x) { return body(x); }", "does not define body()"),
+        ("b.c", "int absent(int); int body(int x) { return absent(x); }", "the externs do not link"),
         ("b.cpp", "int body(int x) { return x; }", 'declare it extern "C"'),
         ("b.ll", IR.format("other", 1), "b.ll does not define body()"),
         ("b.c", "int body(int x) { return y; }", f"b.c does not compile for {LEVELS[0]}"),

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -73,8 +74,9 @@ class Wheel:
 
     @property
     def files(self):
+        """But for the metadata, and the hooks for PyInstaller."""
         with zipfile.ZipFile(self.path) as archive:
-            return sorted(name for name in archive.namelist() if ".dist-info/" not in name)
+            return sorted(name for name in archive.namelist() if not re.search(r"\.dist-info/|\bhook-", name))
 
     @property
     def binaries(self):

@@ -8,10 +8,10 @@ import sys
 from msimd_build.glue.wrapper import RUNTIME
 
 
-def compile_sanitized(source, sanitizers, folder):
+def compile_sanitized(source, sanitizers, folder, *flags):
     """The command that runs the program. Any report makes it fail."""
     program = folder / "checks"
-    checks = [f"-fsanitize={sanitizers}", "-fno-sanitize-recover=all", "-Wall", "-Wextra"]
+    checks = [f"-fsanitize={sanitizers}", "-fno-sanitize-recover=all", "-Wall", "-Wextra", *flags]
     subprocess.run(["cc", "-O1", "-g", "-pthread", *checks, f"-I{RUNTIME}", source, "-o", program], check=True)
     # GCC 12's sanitizers crash at start-up where the kernel randomises 32 bits of each address.
     setarch = sys.platform == "linux" and shutil.which("setarch")

@@ -120,50 +120,54 @@ class Aarch64Decoder:
 
     def run(self, start: int, stop: int) -> Run:
         run = Run(start)
-        pages: dict[int, int] = {}
+        pages: dict[int, int] = {}  # What `adrp` left in each register.
         first = (start - self._base) // 4
         for index in range(first, (stop - self._base + 3) // 4):
-            word, address = self._words[index], self._base + 4 * index
-            run.flow = Flow.ONWARD
-            if word & 0x7C00_0000 == 0x1400_0000:  # b, bl
-                run.branches.append(address + 4 * _offset(word, 0, 26))
-                run.flow = Flow.CALL if word >> 31 else Flow.JUMP
-            elif word & 0xFF00_0010 == 0x5400_0000 or word & 0x7E00_0000 == 0x3400_0000:  # b.cond, cbz, cbnz
-                run.branches.append(address + 4 * _offset(word, 5, 19))
-            elif word & 0x7E00_0000 == 0x3600_0000:  # tbz, tbnz
-                run.branches.append(address + 4 * _offset(word, 5, 14))
+            word, address, ending = self._words[index], self._base + 4 * index, None
+            if word & 0x1C00_0000 == 0x1400_0000:
+                ending = self._add_control(run, index)
             elif word & 0x1F00_0000 == 0x1000_0000:  # adr, adrp
                 offset = _offset(word, 5, 19) << 2 | word >> 29 & 3
                 if word >> 31:
                     pages[word & 31] = (address & ~0xFFF) + (offset << 12)
                 else:
                     run.addresses_taken.append(address + offset)
-            elif word & 0xFFC0_0000 == 0x9100_0000:  # add, which may complete an adrp
-                if (page := pages.pop(word >> 5 & 31, None)) is not None:
-                    run.addresses_taken.append(page + (word >> 10 & 0xFFF))
-            elif word & 0xFFC0_0000 == 0xF940_0000:  # ldr, likewise
-                if (page := pages.get(word >> 5 & 31)) is not None:
-                    run.reads.append(page + 8 * (word >> 10 & 0xFFF))
             elif word & 0x3B00_0000 == 0x1800_0000 and word >> 24 != 0xDC:  # ldr of a literal
                 run.reads.append(address + 4 * _offset(word, 5, 19))
-            else:
-                self._add_other(run, index, index - first)
-            if run.flow not in (Flow.ONWARD, Flow.CALL):
+            elif pages and word & 0xFFC0_0000 == 0x9100_0000 and word >> 5 & 31 in pages:  # add
+                run.addresses_taken.append(pages.pop(word >> 5 & 31) + (word >> 10 & 0xFFF))
+            elif pages and word & 0xFFC0_0000 == 0xF940_0000 and word >> 5 & 31 in pages:  # ldr
+                run.reads.append(pages[word >> 5 & 31] + 8 * (word >> 10 & 0xFFF))
+            elif word <= 0xFFFF:  # udf
+                ending, run.oddities = Flow.STOP, 1
+            elif _needs(word):
+                ending = self._add_needs(run, index)
+            if ending and ending is not Flow.CALL:
                 break
-        run.end, run.count = address + 4, index - first + 1
+        run.end, run.count, run.flow = address + 4, index - first + 1, ending or Flow.ONWARD
         return run
 
-    def _add_other(self, run: Run, index: int, position: int) -> None:
-        word = self._words[index]
-        needs = _needs(word)
+    def _add_control(self, run: Run, index: int) -> Flow | None:
+        """For the group of branches, exceptions and system instructions."""
+        word, address = self._words[index], self._base + 4 * index
+        if word & 0x7C00_0000 == 0x1400_0000:  # b, bl
+            run.branches.append(address + 4 * _offset(word, 0, 26))
+            return Flow.CALL if word >> 31 else Flow.JUMP
+        if word & 0xFF00_0010 == 0x5400_0000 or word & 0x7E00_0000 == 0x3400_0000:  # b.cond, cbz, cbnz
+            run.branches.append(address + 4 * _offset(word, 5, 19))
+        elif word & 0x7E00_0000 == 0x3600_0000:  # tbz, tbnz
+            run.branches.append(address + 4 * _offset(word, 5, 14))
+        elif self._add_needs(run, index) or word & 0xFFE0_001F == 0xD420_0000:  # brk
+            return Flow.STOP
+        elif word & 0xFE00_0000 == 0xD600_0000:  # br, blr, ret, and their authenticating forms
+            return (Flow.COMPUTED_JUMP, Flow.CALL, Flow.STOP, Flow.STOP)[word >> 21 & 3]
+        return None
+
+    def _add_needs(self, run: Run, index: int) -> Flow | None:
+        needs = _needs(self._words[index])
         if needs and not (needs == _ATOMICS and _is_outline_atomic(self._words[max(0, index - 2) : index])):
             run.uses.setdefault(needs, []).append(self._base + 4 * index)
-        if needs is Special.UNDECODABLE or word >> 16 == 0:  # udf
-            run.flow, run.before_oddity = Flow.STOP, position
-        elif word & 0xFE00_0000 == 0xD600_0000:  # br, blr, ret, and their authenticating forms
-            run.flow = (Flow.COMPUTED_JUMP, Flow.CALL, Flow.STOP, Flow.STOP)[word >> 21 & 3]
-        elif word & 0xFFE0_001F == 0xD420_0000:  # brk
-            run.flow = Flow.STOP
+        return Flow.STOP if needs is Special.UNDECODABLE else None
 
     def text(self, address: int) -> str:
         word = self._words[(address - self._base) // 4]

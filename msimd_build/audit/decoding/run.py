@@ -46,7 +46,7 @@ class Run:
     end: int = 0
     count: int = 0
     flow: Flow = Flow.ONWARD
-    before_oddity: int | None = None  # How many precede the first that compilers never emit, which suggests data.
+    oddities: int = 0  # Instructions that are common in random bytes and rare in programs.
     branches: list[int] = field(default_factory=list)
     reads: list[int] = field(default_factory=list)
     addresses_taken: list[int] = field(default_factory=list)

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from msimd_build.audit.decoding.pieces import Evidence, Piece, Pieces
-from msimd_build.audit.decoding.run import Decoder, Flow, Needs, Run
+from msimd_build.audit.decoding.run import Decoder, Flow, Needs, Run, Special
 from msimd_build.audit.images import Image, Section
 
 _LONGEST_RUN = 4096  # In bytes. It bounds each search for a run's end, which keeps the cost linear.
@@ -47,7 +47,7 @@ class Trace:
         self._follow(piece.start for piece in self.pieces.all if piece.evidence is Evidence.FUNCTION)
         labels = [piece for piece in self.pieces.all if piece.evidence is Evidence.LABEL]
         for piece in labels:
-            if self._is_open(piece.start) and self._is_plausible(self._run(piece.start, piece), piece, sceptical=False):
+            if self._is_open(piece.start) and self._is_plausible(self._run(piece.start, piece), piece):
                 self._follow([piece.start])
         for piece in self.pieces.all:
             self._fill(piece)
@@ -67,7 +67,7 @@ class Trace:
                 continue
             piece = self.pieces.at(address)
             run = self._run(address, piece)
-            if run.before_oddity is not None and not is_last_resort:
+            if (run.oddities or Special.UNDECODABLE in run.uses) and not is_last_resort:
                 postponed.append(address)
                 continue
             self._record(run, piece)
@@ -94,40 +94,43 @@ class Trace:
 
     def _is_code(self, run: Run, before_padding: int, piece: Piece, after_data: bool) -> bool:
         """Whether a run that no known branch leads to is code."""
-        if before_padding in self._reads or run.start in self._reads:
+        starts = (before_padding, run.start)
+        if not self._reads.isdisjoint(starts) or self._is_jumped_over(run, before_padding, piece):
             return False
-        if after_data or before_padding in self._addresses_taken or run.start in self._addresses_taken:
-            return self._is_plausible(run, piece, sceptical=True)
-        if piece.evidence is not Evidence.NONE and piece.start in self._switches:
+        if after_data:
+            return self._is_convincing(run, piece, 2 * _CONVINCING_COUNT)
+        if not self._addresses_taken.isdisjoint(starts):
+            return self._is_convincing(run, piece, _CONVINCING_COUNT)
+        if piece.evidence is not Evidence.NONE and (run.start == piece.start or piece.start in self._switches):
             return True
-        if piece.evidence is Evidence.LABEL and run.start == piece.start:
-            return True
-        return not self._is_jumped_over(before_padding, piece) and self._is_plausible(run, piece, sceptical=False)
+        is_long = run.count > _CONVINCING_COUNT and not run.oddities  # It may end in what is too new to decode.
+        return is_long or self._is_plausible(run, piece)
 
-    def _is_jumped_over(self, start: int, piece: Piece) -> bool:
-        """As in `jmp 1f; .byte ...; 1:`, where no computed jump could lead between."""
-        if piece.evidence is Evidence.NONE or piece.start in self._switches or start not in self._jumps:
+    def _is_jumped_over(self, run: Run, start: int, piece: Piece) -> bool:
+        """As in `jmp 1f; .byte ...; 1:`. A `switch` could lead there, and an exception's handler would branch."""
+        if piece.evidence is Evidence.NONE or piece.start in self._switches or start not in self._jumps or run.branches:
             return False
         return self._settled.find(1, start - self._base, piece.end - self._base) == self._jumps[start] - self._base
 
-    def _is_plausible(self, run: Run, piece: Piece, *, sceptical: bool) -> bool:
-        """Whether a compiler might have written this. A sceptic forgives nothing, and looks past a short run."""
-        count = 0
-        while True:
-            if not all(target in self._all_code for target in run.branches):
-                return False
-            if run.before_oddity is not None:
-                return not sceptical and run.before_oddity >= _CONVINCING_COUNT
-            if run.end > piece.end or (run.end == piece.end and run.flow is Flow.ONWARD):
-                # Only assembly runs on from one label into the next.
-                return not sceptical and piece.evidence is not Evidence.FUNCTION and run.count >= _CONVINCING_COUNT
-            count += run.count
-            if not sceptical or count >= _CONVINCING_COUNT:
-                return True
+    def _is_plausible(self, run: Run, piece: Piece) -> bool:
+        """Whether a programmer or a compiler might have written it."""
+        if Special.UNDECODABLE in run.uses or run.end > piece.end or 8 * run.oddities > run.count + 4:
+            return False
+        if run.end == piece.end and run.flow is Flow.ONWARD and not run.branches:
+            # Only assembly runs on from one label into the next.
+            return piece.evidence is not Evidence.FUNCTION and run.count >= _CONVINCING_COUNT
+        return all(target in self._all_code for target in run.branches)
+
+    def _is_convincing(self, run: Run, piece: Piece, enough: int) -> bool:
+        """Whether it and what follows are plausible, for enough instructions or as far as known code."""
+        count = oddities = 0
+        while self._is_plausible(run, piece):
+            count, oddities = count + run.count, oddities + run.oddities
             following = self._skip_padding(run.end, piece)
-            if following == piece.end or not self._is_open(following):
-                return run.flow is not Flow.ONWARD
+            if count >= enough or following == piece.end or not self._is_open(following):
+                return enough * oddities <= count + _CONVINCING_COUNT
             run = self._run(following, piece)
+        return False
 
     def _run(self, start: int, piece: Piece) -> Run:
         return self.decoder.run(start, self._open_until(start, piece))

@@ -39,9 +39,9 @@ _BY_MNEMONIC: dict[str, Needs | None] = {
 # Common in random bytes, and all but absent from 64-bit programs.
 _ODD_MNEMONICS = _words(
     "in out insb insw insd outsb outsw outsd hlt cli sti std cmc clc stc int int1 iret iretd iretq retf enter xlatb"
-    " loop loope loopne lodsb lodsw lodsd lodsq scasd cmpsd rcl rcr wait pushfq popfq lahf sahf sal invalid"
+    " loop loope loopne lodsb lodsw lodsd lodsq scasd cmpsd rcl rcr pushfq popfq lahf sahf sal"
 )
-_ODD_FORMS = re.compile(r"moffs|sreg|^retnq_imm|^(adc|sbb)_(al|eax|rm8|r8)_|^xchg_r32_eax|^add_rm8_r8|^(call|jmp)_m16")
+_ODD_FORMS = re.compile(r"moffs|sreg|^retnq_imm|^(adc|sbb)_(eax|rm8|r8)_|^xchg_r32_eax|^add_rm8_r8|^(call|jmp)_m16")
 # The loads with which MSVC reads the tables of a `switch`, which it keeps among the code.
 _TABLE_LOADS = _words("mov_r32_rm32 movzx_r32_rm8 movsxd_r64_rm32")
 
@@ -127,11 +127,11 @@ class X86Decoder:
                 if role:
                     if target := instruction.near_branch_target:
                         run.branches.append(target)
+                    elif role is _Role.ODDITY:
+                        run.oddities += 1
                     elif role is _Role.FLOAT_CONTROL:
                         run.uses.setdefault(Special.FLOAT_CONTROL, []).append(instruction.ip)
-                    if role is _Role.ODDITY and run.before_oddity is None:
-                        run.before_oddity = count - 1
-                    elif role is _Role.TABLE_LOAD and instruction.memory_index:
+                    elif instruction.memory_index:
                         run.reads.append(instruction.memory_displacement)
                 if ending:
                     run.flow = ending

@@ -26,9 +26,15 @@ class Command:
 
 
 COMMANDS = {
+    "build": Command("build kernel modules without making a wheel"),
+    "asm": Command("show a kernel's assembly for any target, with its source lines"),
+    "explain": Command("say how each loop was vectorised, and what holds it back"),
+    "bench": Command("time a statement on each variant, and say which ones pay"),
     "check": Command("prove that a wheel runs on every CPU that it claims", error_status=2),
     "inspect": Command("show a module's variants, and which one a CPU gets"),
     "cpu": Command("show this machine's level and features"),
+    "native": Command("rebuild an installed package's kernels for this very CPU"),
+    "cache": Command("list or clear what has been compiled on this machine"),
     "cmake": Command("print the folder in which plain CMake finds msimd"),
 }
 

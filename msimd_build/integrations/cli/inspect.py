@@ -129,5 +129,5 @@ def _print_module(package: Package, module: Module, variants: list[Verdict], now
         print(f"  {styled('No variant can be used, so the import raises ImportError.', 'red')}")
     if manifest.select:
         print(f"  At import, {printable(manifest.select)} may choose a lower variant.")
-    if manifest.native:
+    if manifest.origin:
         print("  A variant that `msimd native` built for the very CPU comes before these.")

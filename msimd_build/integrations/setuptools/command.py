@@ -3,7 +3,7 @@
 import copy
 import functools
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +15,7 @@ from msimd_build.integrations.setuptools.fan_out import FanOut
 from msimd_build.integrations.setuptools.kernels import build_kernels, sdist_files
 from msimd_build.integrations.setuptools.reporting import note, without_traceback
 from msimd_build.integrations.setuptools.toolchains import default_toolchains, toolchains_of
-from msimd_build.pipeline import Build, Plan, Toolchain, execute
+from msimd_build.pipeline import Build, Plan, Toolchain, execute, plan_hook
 from msimd_build.project import Settings, matching
 
 if TYPE_CHECKING:
@@ -31,6 +31,7 @@ class MultiTargetBuild(_Base):
 
     msimd_settings: Settings
     msimd_kernels: Mapping[str, Path]
+    msimd_hooks: Path  # the folder, within the wheel, of the hooks for PyInstaller
 
     def initialize_options(self) -> None:
         super().initialize_options()
@@ -41,10 +42,14 @@ class MultiTargetBuild(_Base):
     @without_traceback()
     def run(self) -> None:
         self._msimd_forget_last_build()
+        self._msimd_is_in_place = bool(self.inplace)  # The base class hides it while it builds.
         compiler_kind: Any = self.compiler  # a name, until the base class replaces it with the compiler
         if self.msimd_kernels:  # first, since the project's own steps may import them
             build = self._msimd_build(default_toolchains(compiler_kind, self.include_dirs, self.plat_name))
-            self._msimd_record(build_kernels(build, self.msimd_kernels, Path(self.build_lib)))
+            plan = build_kernels(build, self.msimd_kernels, Path(self.build_lib), in_place=self._msimd_is_in_place)
+            self._msimd_record(list(plan.products))
+            for name, imports in plan.imports.items():
+                self._msimd_add_hook(build, name, imports)
         if self.msimd_settings.extensions:
             self.parallel = None  # The targets run in parallel instead.
         super().run()
@@ -72,6 +77,7 @@ class MultiTargetBuild(_Base):
         if not fan_out.delivered:
             raise self._msimd_out_of_reach(name)
         self._msimd_record(fan_out.delivered)
+        self._msimd_add_hook(build, name)
 
     @without_traceback()
     def get_source_files(self) -> list[str]:
@@ -121,6 +127,12 @@ class MultiTargetBuild(_Base):
         with fan_out.intercepting():
             command.build_libraries(command.libraries)
         return fan_out
+
+    def _msimd_add_hook(self, build: Build, name: str, imports: Sequence[str] = ()) -> None:
+        if not self._msimd_is_in_place:
+            plan = plan_hook(build, name, self.build_lib / self.msimd_hooks, imports)
+            execute(plan)
+            self._msimd_record(list(plan.products))
 
     def _msimd_record(self, products: list[Path]) -> None:
         self._msimd_products += products

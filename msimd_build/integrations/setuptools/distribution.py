@@ -12,6 +12,7 @@ from setuptools import Distribution
 from setuptools.command.build_py import build_py
 
 from msimd_build.errors import error
+from msimd_build.integrations.setuptools.freezing import announce_hooks
 from msimd_build.integrations.setuptools.reporting import note, without_traceback
 from msimd_build.project import Settings, kernel_modules, read_settings
 
@@ -79,7 +80,8 @@ def _choose_abi(distribution: Distribution, *, only_kernels: bool) -> None:
 def _wrap_build_ext(distribution: Distribution, settings: Settings, kernels: dict[str, Path]) -> None:
     from msimd_build.integrations.setuptools.command import MultiTargetBuild
 
+    hooks = announce_hooks(distribution, settings, kernels)
     bases = (MultiTargetBuild, distribution.get_command_class("build_ext"))
     distribution.cmdclass["build_ext"] = type(
-        "build_ext", bases, {"msimd_settings": settings, "msimd_kernels": kernels}
+        "build_ext", bases, {"msimd_settings": settings, "msimd_kernels": kernels, "msimd_hooks": hooks}
     )

@@ -10,19 +10,21 @@ from msimd_build.errors import error
 from msimd_build.integrations.setuptools.reporting import built
 from msimd_build.pipeline import Build, Plan, execute, extension_suffix, plan_kernel_module
 from msimd_build.pipeline.externs import source_files, with_headers
+from msimd_build.pipeline.origins import Watch
 from msimd_build.targets import floor, host_arch
 
 
-def build_kernels(build: Build, kernels: Mapping[str, Path], build_lib: Path) -> list[Path]:
+def build_kernels(build: Build, kernels: Mapping[str, Path], build_lib: Path, *, in_place: bool) -> Plan:
     plan = Plan()
+    watch: Watch | None = "relative" if in_place else None
     for name, path in kernels.items():
         loader = build_lib / (name.replace(".", "/") + extension_suffix(build.toolchains[0]))
         has_own_stub = path.with_suffix(".pyi").exists()
-        plan += plan_kernel_module(build, KernelSource(name, path), loader, stub=not has_own_stub)
+        plan += plan_kernel_module(build, KernelSource(name, path), loader, stub=not has_own_stub, watch=watch)
     execute(plan)
     for name in kernels:
         built(name, build.targets)
-    return list(plan.products)
+    return plan
 
 
 def sdist_files(kernels: Mapping[str, Path]) -> list[str]:

@@ -10,7 +10,7 @@ static const msimd_choice *settled_choice(const msimd_loader *loader) {
     static msimd_choice settled;
     if (msimd_load(&state) == OPEN) {
         msimd_choice choice; /* Choosing runs Python code, so no lock may be held. */
-        if (!msimd_choose(loader, &choice)) return NULL;
+        if (!(loader = msimd_with_local_variant(loader)) || !msimd_choose(loader, &choice)) return NULL;
         if (msimd_replace(&state, OPEN, WRITING)) {
             settled = choice;
             msimd_store(&state, SETTLED);

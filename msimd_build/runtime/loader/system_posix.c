@@ -11,14 +11,25 @@ static PyObject *msimd_environment(const char *name) {
 }
 
 /* Links are not resolved, so that a variant's $ORIGIN is the folder in which Python found the loader. */
-static PyObject *path_beside(const char *file) {
+static const char *own_file(void) {
     static const char anchor = 1;
     Dl_info self;
-    if (!dladdr(&anchor, &self) || !self.dli_fname)
-        return PyErr_Format(PyExc_ImportError, "cannot find the folder that holds %s", file);
-    const char *slash = strrchr(self.dli_fname, '/');
-    PyObject *path = slash ? PyBytes_FromStringAndSize(self.dli_fname, slash + 1 - self.dli_fname)
-                           : PyBytes_FromString("./");
+    if (dladdr(&anchor, &self) && self.dli_fname) return self.dli_fname;
+    PyErr_SetString(PyExc_ImportError, "the loader cannot find its own file");
+    return NULL;
+}
+
+static PyObject *msimd_own_path(void) {
+    const char *own = own_file();
+    return own ? PyUnicode_DecodeFSDefault(own) : NULL;
+}
+
+static PyObject *path_beside(const char *file) {
+    if (file[0] == '/') return PyBytes_FromString(file);
+    const char *own = own_file();
+    if (!own) return NULL;
+    const char *slash = strrchr(own, '/');
+    PyObject *path = slash ? PyBytes_FromStringAndSize(own, slash + 1 - own) : PyBytes_FromString("./");
     PyBytes_ConcatAndDel(&path, PyBytes_FromString(file));
     return path;
 }

@@ -1,4 +1,5 @@
 /* Libraries and the environment on Windows. */
+#include <string.h>
 #include <windows.h>
 
 #include "loader.h"
@@ -15,11 +16,24 @@ static PyObject *msimd_environment(const char *name) {
     return bytes;
 }
 
-static bool path_beside(const char *file, wchar_t path[LONGEST_TEXT]) {
+/* Returns its length, or 0. */
+static DWORD own_file(wchar_t path[LONGEST_TEXT]) {
     static const wchar_t anchor = 1;
     DWORD by_address = GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT;
     HMODULE self;
-    DWORD length = GetModuleHandleExW(by_address, &anchor, &self) ? GetModuleFileNameW(self, path, LONGEST_TEXT) : 0;
+    return GetModuleHandleExW(by_address, &anchor, &self) ? GetModuleFileNameW(self, path, LONGEST_TEXT) : 0;
+}
+
+static PyObject *msimd_own_path(void) {
+    wchar_t *path = PyMem_Malloc(LONGEST_TEXT * sizeof *path);
+    PyObject *text = path ? PyUnicode_FromWideChar(path, own_file(path)) : PyErr_NoMemory();
+    PyMem_Free(path);
+    return text;
+}
+
+static bool path_beside(const char *file, wchar_t path[LONGEST_TEXT]) {
+    if (strchr(file, '\\')) return MultiByteToWideChar(CP_UTF8, 0, file, -1, path, LONGEST_TEXT); /* It is absolute. */
+    DWORD length = own_file(path);
     while (length && path[length - 1] != L'\\' && path[length - 1] != L'/') length--;
     return length && MultiByteToWideChar(CP_UTF8, 0, file, -1, path + length, (int)(LONGEST_TEXT - length));
 }

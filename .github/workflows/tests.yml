@@ -1,0 +1,50 @@
+name: Tests
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  # Everything, with the emulators, as .ci/run does it on any Debian 12 machine.
+  rigs:
+    runs-on: ubuntu-24.04
+    container: python:3.11-bookworm
+    timeout-minutes: 40
+    steps:
+      - uses: actions/checkout@v4
+      - uses: mamba-org/setup-micromamba@v2
+      - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
+      - run: .ci/run
+
+  # The systems that the rigs can only emulate or link for.
+  native:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-24.04, ubuntu-24.04-arm, macos-15, windows-2025]
+        python: ["3.11", "3.14", "3.14t"]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 40
+    defaults:
+      run:
+        shell: bash
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: ${{ matrix.python }}
+      - run: python -m pip install "pip>=25.1"
+      - run: python -m pip install ".[kernels]" hatchling numpy pytest setuptools
+      - name: Build a wheel and compare its variants
+        run: python -m pytest -m rig tests/platforms/test_native.py -k same_bits
+      - name: Test the example
+        run: |
+          python -m pip install --no-build-isolation ./example_project
+          python -m pytest example_project/tests
+      - name: Test the rest
+        if: runner.os != 'Windows' && matrix.python == '3.11'
+        run: make test

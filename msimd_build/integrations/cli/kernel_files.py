@@ -1,0 +1,55 @@
+"""What `build`, `asm` and `explain` share: the kernel module, targets and system that the arguments name."""
+
+import argparse
+import sys
+from pathlib import Path
+from typing import get_args
+
+from msimd_build.compiler.interface import KernelSource
+from msimd_build.errors import error
+from msimd_build.pipeline.toolchain import System
+from msimd_build.project import is_kernel_module, module_name
+from msimd_build.targets import Target, best_first, host_target, parse_target
+
+_SYSTEMS: dict[str, System] = {"darwin": "macos", "win32": "windows"}
+
+
+def add_target_option(parser: argparse.ArgumentParser, default: str) -> None:
+    parser.add_argument(
+        "-t",
+        "--target",
+        action="append",
+        default=[],
+        help=f"such as x86-64-v3, armv8.2-a+dotprod or native; repeat it, or use commas (default: {default})",
+    )
+
+
+def add_system_option(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument(
+        "--system",
+        choices=get_args(System),
+        default=_SYSTEMS.get(sys.platform, "linux"),
+        help="whose calling convention and object format to use (default: %(default)s)",
+    )
+
+
+def named_targets(arguments: argparse.Namespace) -> list[Target]:
+    names = [name.strip() for text in arguments.target for name in text.split(",")]
+    return best_first(host_target() if name.lower() == "native" else parse_target(name) for name in names)
+
+
+def kernel_source(path: Path) -> KernelSource:
+    try:
+        is_kernels = is_kernel_module(path)
+    except OSError as problem:
+        raise error(f"cannot read {path}: {problem.strerror}", "name a kernel module's .py file") from None
+    if not is_kernels:
+        raise error(f"{path} is not a kernel module", "name a file that imports from msimd_build.lang")
+    return KernelSource(module_name(path), path)
+
+
+def source_and_kernel(text: str) -> tuple[KernelSource, str | None]:
+    """Of FILE[:KERNEL]."""
+    file, colon, kernel = text.rpartition(":")
+    names_kernel = colon and kernel.isidentifier() and not Path(text).exists()
+    return (kernel_source(Path(file)), kernel) if names_kernel else (kernel_source(Path(text)), None)

@@ -1,0 +1,12 @@
+"""Compiles kernels for this CPU when Python meets their source, and keeps them in the user's cache.
+
+`modules` serves whole kernel modules, and `excerpts` the kernels among other code, in scripts and cells. Both ask
+`lookup`, which imports little, and only if it finds nothing is `building` imported, with the compiler.
+"""
+
+from msimd_build.integrations.on_demand.lookup import Request, variant_to_import
+
+
+def variant_for_loader_v1(module: str, source: str) -> tuple[str, str]:
+    """A target and its file. Loaders call this by name when their source has changed, whichever version built them."""
+    return variant_to_import(Request.of_file(module, source))

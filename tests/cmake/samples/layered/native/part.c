@@ -1,0 +1,3 @@
+#include "level.h"
+
+int PART(void) { return LEVEL; }

@@ -1,0 +1,1 @@
+"""A C module whose code is spread over every kind of CMake target."""

@@ -1,0 +1,73 @@
+/* An ordinary extension, which knows nothing of msimd-build. */
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#ifdef VENDORED
+int vendored_answer(void);
+#else
+static int vendored_answer(void) { return 0; }
+#endif
+
+#if defined(__AVX512F__)
+#define WIDEST "avx512f"
+#elif defined(__AVX2__)
+#define WIDEST "avx2"
+#elif defined(__ARM_FEATURE_SVE2)
+#define WIDEST "sve2"
+#elif defined(__ARM_FEATURE_SVE)
+#define WIDEST "sve"
+#elif defined(__ARM_FEATURE_MATMUL_INT8)
+#define WIDEST "i8mm"
+#elif defined(__ARM_FEATURE_DOTPROD)
+#define WIDEST "dotprod"
+#else
+#define WIDEST "floor"
+#endif
+
+#if defined(__AVX__) && defined(__GNUC__)
+/* MinGW's GCC passes a vector through a stack slot that it takes to be aligned, and is not. */
+typedef float eight __attribute__((vector_size(32)));
+
+static eight twice(eight x) { return x + x; }
+static eight (*volatile twice_unseen)(eight) = twice;
+
+static float spill_once(float x) { return twice_unseen((eight){x})[0]; }
+static float (*volatile spill_unseen)(float) = spill_once;
+
+static float spill(float x, int depth) {
+    volatile char *padding = __builtin_alloca(16 * depth + 1);
+    *padding = 0;
+    return spill_unseen(x) + *padding;
+}
+#else
+static float spill(float x, int depth) { return x + x; }
+#endif
+
+static PyObject *describe(PyObject *module, PyObject *unused) { return Py_BuildValue("si", WIDEST, vendored_answer()); }
+
+/* A compiler would fuse this multiply-add if it were allowed to. */
+static PyObject *polynomial(PyObject *module, PyObject *arguments) {
+    const unsigned char *bytes;
+    Py_ssize_t length;
+    if (!PyArg_ParseTuple(arguments, "y#", &bytes, &length)) return NULL;
+    float sum = 0;
+    for (Py_ssize_t i = 0; i < length; i++) sum = sum * 0.999f + spill(bytes[i], (int)(i % 4));
+    return PyFloat_FromDouble(sum);
+}
+
+static PyMethodDef methods[] = {
+    {"describe", describe, METH_NOARGS, NULL},
+    {"polynomial", polynomial, METH_VARARGS, NULL},
+    {NULL, NULL, 0, NULL},
+};
+
+static PyModuleDef_Slot slots[] = {
+#ifdef Py_GIL_DISABLED
+    {Py_mod_gil, Py_MOD_GIL_NOT_USED},
+#endif
+    {0, NULL},
+};
+
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "plain", NULL, 0, methods, slots};
+
+PyMODINIT_FUNC PyInit_plain(void) { return PyModuleDef_Init(&definition); }

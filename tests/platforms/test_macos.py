@@ -1,0 +1,68 @@
+"""Wheels for macOS, compiled, linked and audited here. Nothing runs them."""
+
+import functools
+import re
+import shutil
+
+import pytest
+from support.rigs import PORTABLE, assert_sound, binaries, build, new_folder, rig, run, unpacked
+
+from msimd_build.glue.manifest import read_manifests
+
+pytestmark = pytest.mark.rig
+
+ARCHFLAGS = {"x86_64": "-arch x86_64", "arm64": "-arch arm64", "universal2": "-arch arm64 -arch x86_64"}
+VARIANTS = {"x86_64": ["x86-64", "x86-64-v4"], "arm64": ["armv8-a", "armv9-a+i8mm"]}
+
+
+@functools.cache
+def wheel(platform):
+    """As cibuildwheel builds it: with an arm64 Python's settings, whatever ARCHFLAGS asks for."""
+    python, sdk = rig("macos") / "python", rig("macos") / "sdk"
+    data = "_sysconfigdata__darwin_darwin"
+    shutil.copy(python / f"lib/python3.11/{data}.py", folder := new_folder())
+    compiler = f"clang-19 --target=arm64-apple-darwin -isysroot {sdk}"
+    # On a Mac, setuptools adds ARCHFLAGS to the other two itself.
+    return build(
+        PORTABLE,
+        CC=compiler,
+        ARCHFLAGS=ARCHFLAGS[platform],
+        CFLAGS=f"-O2 -I{python}/include/python3.11 {ARCHFLAGS[platform]}",
+        LDSHARED=f"{compiler} -bundle -undefined dynamic_lookup -fuse-ld=lld {ARCHFLAGS[platform]}",
+        MSIMD_BUILD_TARGETS="x86-64-v4,armv9-a+i8mm",
+        MACOSX_DEPLOYMENT_TARGET="12.0",
+        PYTHONPATH=folder,
+        _PYTHON_SYSCONFIGDATA_NAME=data,
+        _PYTHON_HOST_PLATFORM=f"macosx-12.0-{platform}",
+    )
+
+
+def architectures(platform):
+    return ["x86_64", "arm64"] if platform == "universal2" else [platform]
+
+
+@pytest.mark.parametrize("platform", ARCHFLAGS)
+def test_the_wheel_has_the_variants_of_its_architectures_and_is_sound(platform):
+    assert wheel(platform).name.endswith(f"-cp311-abi3-macosx_12_0_{platform}.whl")
+    variants = [f"kernels.{target}.abi3.so" for arch in architectures(platform) for target in VARIANTS[arch]]
+    assert {name for name in binaries(wheel(platform)) if "kernels" in name} == {"kernels.abi3.so", *variants}
+    assert_sound(wheel(platform))
+
+
+@pytest.mark.parametrize("module", ["kernels", "plain"])
+def test_a_universal_loader_has_both_architectures(module):
+    loader = unpacked(wheel("universal2")) / f"portable/{module}.abi3.so"
+    assert sorted(run("llvm-lipo-19", "-archs", loader).split()) == ["arm64", "x86_64"]
+    assert sorted(manifest.arch for manifest in read_manifests(loader.read_bytes())) == ["aarch64", "x86_64"]
+
+
+def test_every_file_is_a_bundle_for_the_deployment_target_that_needs_only_python_and_libsystem():
+    system = (rig("macos") / "sdk/usr/lib/libSystem.tbd").read_text()
+    for path in unpacked(wheel("universal2")).rglob("*.so"):
+        headers = run("llvm-objdump-19", "--macho", "--arch=all", "--private-headers", path)
+        assert "BUNDLE" in headers
+        assert set(re.findall(r"minos (\S+)", headers)) == {"12.0"}
+        # With dynamic_lookup, the linker would not mention a symbol that nothing defines.
+        needed = re.findall(r"^_\S+$", run("llvm-nm-19", "--arch=all", "-u", "-j", path), re.MULTILINE)
+        assert [name for name in needed if not re.match("__?Py", name) and name not in system] == []
+        assert f"_PyInit_{path.name.partition('.')[0]}" in run("llvm-nm-19", "--arch=all", "-gUj", path).split()
