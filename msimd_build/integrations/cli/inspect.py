@@ -9,15 +9,13 @@ examples:
 
 import argparse
 import os
-import sys
 from dataclasses import asdict
-from importlib.machinery import ModuleSpec, PathFinder
-from pathlib import Path
 
 from msimd_build.audit.choice import Outcome, Situation, Verdict, situation, verdicts
-from msimd_build.audit.files import Package, open_package, with_wheels_within
-from msimd_build.audit.modules import Module, find_modules, named_variant
+from msimd_build.audit.files import Package, open_package
+from msimd_build.audit.modules import Module
 from msimd_build.errors import error
+from msimd_build.integrations.cli.installed import locate, runnable_modules
 from msimd_build.integrations.cli.output import add_json_option, print_json, print_table, printable, size_text, styled
 from msimd_build.targets import host_target, parse_target
 
@@ -41,9 +39,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     now = situation(host_target(), os.environ) if arguments.cpu is None else situation(parse_target(arguments.cpu), {})
     found = []
-    for path in _locate(arguments.subject):
+    for path in locate(arguments.subject):
         with open_package(path) as package:
-            found += [(package, module, verdicts(package, module, now)) for module in _modules(package, now)]
+            found += [
+                (package, module, verdicts(package, module, now)) for module in runnable_modules(package, now.cpu.arch)
+            ]
     if not found:
         raise error(
             f"{arguments.subject} has no module that msimd-build built per target",
@@ -56,41 +56,6 @@ def run(arguments: argparse.Namespace) -> int:
     for package, module, variants in found:
         _print_module(package, module, variants, now)
     return 0
-
-
-def _locate(subject: str) -> list[Path]:
-    """A name that is both an installed package and a folder here, such as its source, means the package."""
-    is_name = all(part.isidentifier() for part in subject.split("."))
-    spec = _find_installed(subject) if is_name else None
-    if spec and spec.submodule_search_locations:
-        return [Path(folder) for folder in spec.submodule_search_locations]
-    if spec and spec.origin and spec.has_location:
-        return [Path(spec.origin)]
-    path = Path(subject)
-    if is_name and not path.exists():
-        raise error(f"{subject} is neither a file nor a module that {sys.executable} can import")
-    named = named_variant(path.name)
-    return [path.with_name(named[0])] if named else with_wheels_within(path)
-
-
-def _find_installed(name: str) -> ModuleSpec | None:
-    """As importlib.util.find_spec, which would run the packages on the way."""
-    spec: ModuleSpec | None = None
-    for part in name.split("."):
-        if spec is None:
-            spec = next(filter(None, (finder.find_spec(part, None) for finder in sys.meta_path)), None)
-        else:
-            spec = PathFinder.find_spec(part, list(spec.submodule_search_locations or []))
-        if spec is None:
-            return None
-    return spec
-
-
-def _modules(package: Package, now: Situation) -> list[Module]:
-    """Of a universal loader, only the part that the CPU would run."""
-    modules = find_modules(package, package.binaries())
-    runnable = {module.loader for module in modules if module.manifest.arch == now.cpu.arch}
-    return [module for module in modules if module.manifest.arch == now.cpu.arch or module.loader not in runnable]
 
 
 def _chosen(variants: list[Verdict]) -> str | None:

@@ -1,0 +1,44 @@
+"""What `inspect` and `native` share: the files and modules that a name stands for, found without importing it."""
+
+import sys
+from importlib.machinery import ModuleSpec, PathFinder
+from pathlib import Path
+
+from msimd_build.audit.files import Package, with_wheels_within
+from msimd_build.audit.modules import Module, find_modules, named_variant
+from msimd_build.errors import error
+
+
+def locate(subject: str) -> list[Path]:
+    """A name that is both an installed package and a folder here, such as its source, means the package."""
+    is_name = all(part.isidentifier() for part in subject.split("."))
+    spec = _find_installed(subject) if is_name else None
+    if spec and spec.submodule_search_locations:
+        return [Path(folder) for folder in spec.submodule_search_locations]
+    if spec and spec.origin and spec.has_location:
+        return [Path(spec.origin)]
+    path = Path(subject)
+    if is_name and not path.exists():
+        raise error(f"{subject} is neither a file nor a module that {sys.executable} can import")
+    named = named_variant(path.name)
+    return [path.with_name(named[0])] if named else with_wheels_within(path)
+
+
+def _find_installed(name: str) -> ModuleSpec | None:
+    """As importlib.util.find_spec, which would run the packages on the way."""
+    spec: ModuleSpec | None = None
+    for part in name.split("."):
+        if spec is None:
+            spec = next(filter(None, (finder.find_spec(part, None) for finder in sys.meta_path)), None)
+        else:
+            spec = PathFinder.find_spec(part, list(spec.submodule_search_locations or []))
+        if spec is None:
+            return None
+    return spec
+
+
+def runnable_modules(package: Package, arch: str) -> list[Module]:
+    """Of a universal loader, only the part that the CPU would run."""
+    modules = find_modules(package, package.binaries())
+    runnable = {module.loader for module in modules if module.manifest.arch == arch}
+    return [module for module in modules if module.manifest.arch == arch or module.loader not in runnable]
