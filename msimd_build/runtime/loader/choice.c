@@ -134,7 +134,7 @@ static int first_variant(const situation *now) {
     PyObject *answer = targets ? call_select(loader, targets) : NULL;
     int index = answer ? candidate_named(now, answer) : -1;
     if (answer && index < 0 &&
-        PyErr_WarnFormat(PyExc_RuntimeWarning, 1, "%s: %s:%s returned %.80R, which is not one of %R, and is ignored",
+        PyErr_WarnFormat(PyExc_RuntimeWarning, 1, "%s: %s:%s returned %.300R, which is not one of %R, and is ignored",
                          loader->name, loader->select_module, loader->select_function, answer, targets) == 0)
         index = next_variant(now, 0);
     Py_XDECREF(answer);
