@@ -53,4 +53,8 @@ typedef int32_t msimd_task(msimd_call *call, const msimd_word *captured, int64_t
  * soon as it returns. `work` is a guess at the whole loop's time on one core, in nanoseconds. */
 int32_t msimd_parallel(msimd_call *call, msimd_task *task, const msimd_word *captured, int64_t count, int64_t work);
 
+/* For a task whose units may be long, to call between stretches of one. Given how many steps it has made since it last
+ * asked, returns how many to make next, or 0 if the call was interrupted and the task may stop as it likes. */
+int64_t msimd_pace(msimd_call *call, int64_t steps);
+
 #endif

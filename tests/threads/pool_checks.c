@@ -1,4 +1,4 @@
-/* Checks msimd_parallel with no Python. Run under ThreadSanitizer, with MSIMD_NUM_THREADS=4 and a check's name. */
+/* Checks msimd_parallel with no Python. Run under a sanitizer, with MSIMD_NUM_THREADS=4 and a check's name. */
 #define _GNU_SOURCE 1
 #include "calls/call.c"
 #include "threads/parallel.c"
@@ -184,6 +184,17 @@ static void a_signal_stops_nested_loops(void) {
     assert(run(endless_inner_loop, NULL, 2, SEEMS_LONG).status == 1);
 }
 
+static int32_t endless_unit(msimd_call *call, const msimd_word *captured, int64_t first, int64_t last) {
+    for (int64_t steps = 1; steps; steps = msimd_pace(call, steps)) nap_per_unit(call, captured, 0, steps);
+    return do_nothing(call, captured, first, last);
+}
+
+static void a_signal_stops_units_that_pace_themselves(void) {
+    msimd_atomic units = 0;
+    msimd_store(&signal_pending, 1);
+    assert(run(endless_unit, &units, 256, SEEMS_LONG).status == 1 && units <= THREADS);
+}
+
 static int32_t expect_rounding(msimd_call *call, const msimd_word *captured, int64_t first, int64_t last) {
     volatile float one = 1, little = 1e-10f;
     const msimd_word *words = captured->p;
@@ -216,6 +227,7 @@ static const struct {
     CHECK(loops_nest),
     CHECK(many_callers_share_the_workers),
     CHECK(a_signal_stops_nested_loops),
+    CHECK(a_signal_stops_units_that_pace_themselves),
     CHECK(workers_round_as_the_caller_does),
 };
 

@@ -1,13 +1,18 @@
 """The pool as a Python program meets it. Each script has a process, and so a pool, of its own."""
 
 import os
+import shutil
 import subprocess
 import sys
 import textwrap
+from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 
 import pytest
+from support.kernels import kernel_source, variant_files
+from support.levels import RUNNABLE
 
+SAMPLE = Path(__file__).parent / "samples" / "threaded.py"
 PRELUDE = """
 import array, os, signal, sys, threading, time
 import threaded
@@ -27,8 +32,12 @@ posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    source = (Path(__file__).parent / "samples" / "threaded.py").read_text()
-    BUILD
+    """Holds two modules, `threaded` and `second`, each with its own copy of the runtime."""
+    folder = tmp_path_factory.mktemp("modules")
+    for name in ("threaded", "second"):
+        (file,) = variant_files(kernel_source(SAMPLE, name), RUNNABLE[-1:]).values()
+        shutil.copy(file, folder / f"{name}{EXTENSION_SUFFIXES[-1]}")
+    return folder
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""Runs pool_checks.c under ThreadSanitizer."""
+"""Runs pool_checks.c under ThreadSanitizer, and again under AddressSanitizer."""
 
 import os
 import re
@@ -12,23 +12,40 @@ from support.sanitizers import compile_sanitized
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the checks use Linux's sanitizers and affinity")
 
 SOURCE = Path(__file__).with_name("pool_checks.c")
+SANITIZERS = ("thread", "address")
 NO_QUOTA = 1024
 
 
 @pytest.fixture(scope="module")
-def run(tmp_path_factory):
-    program = compile_sanitized(SOURCE, "thread,undefined", tmp_path_factory.mktemp("pool"))
-    return lambda *arguments, **env: subprocess.check_output([*program, *arguments], env=env, text=True, timeout=60)
+def programs(tmp_path_factory):
+    return {each: compile_sanitized(SOURCE, f"{each},undefined", tmp_path_factory.mktemp(each)) for each in SANITIZERS}
+
+
+@pytest.fixture
+def run(programs):
+    def run(*arguments, sanitizer="address", **env):
+        return subprocess.check_output([*programs[sanitizer], *arguments], env=env, text=True, timeout=60)
+
+    return run
 
 
 @pytest.mark.parametrize("check", re.findall(r"^    CHECK\((\w+)\)", SOURCE.read_text(), re.MULTILINE))
-def test_pool(run, check):
-    assert run(check, MSIMD_NUM_THREADS="4") == "ok\n"
+@pytest.mark.parametrize("sanitizer", SANITIZERS)
+def test_pool(run, check, sanitizer):
+    assert run(check, sanitizer=sanitizer, MSIMD_NUM_THREADS="4") == "ok\n"
 
 
 @pytest.mark.parametrize(
     ("ours", "openmp", "expected"),
-    [("5", "7", 5), (" 5 ", "", 5), ("", "7,2", 7), ("0", "7", 7), ("-1", "7", 7), ("5x", "7", 7), ("9" * 30, "", 1024)],
+    [
+        ("5", "7", 5),
+        (" 5 ", "", 5),
+        ("", "7,2", 7),
+        ("0", "7", 7),
+        ("-1", "7", 7),
+        ("5x", "7", 7),
+        ("9" * 30, "", 1024),
+    ],
 )
 def test_variables_set_the_thread_count(run, ours, openmp, expected):
     assert int(run("threads", MSIMD_NUM_THREADS=ours, OMP_NUM_THREADS=openmp)) == expected

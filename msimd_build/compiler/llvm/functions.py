@@ -124,6 +124,9 @@ class _Writer:
                 self._call(statement)
             case s.Detach():
                 text.call("void", "msimd_detach", [_CALL], "nounwind")
+            case s.Pace(result, last):
+                arguments = [_CALL, ("i64", values.parts(last)[0])]
+                values.define(result, [text.call("i64", "msimd_pace", arguments, "nounwind")])
             case s.Fork():
                 self._fork(statement)
             case _:

@@ -4,19 +4,22 @@ A loop with reductions is cut into at most 256 equal chunks, by its length alone
 a slot of its own, and the slots are combined in order, so the bits do not depend on the number of threads.
 """
 
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 from msimd_build.compiler.analyses.work import nanoseconds
 from msimd_build.compiler.tree import ops
 from msimd_build.compiler.tree import statements as s
 from msimd_build.compiler.tree.builder import Builder
+from msimd_build.compiler.tree.folding import const
 from msimd_build.compiler.tree.reductions import accumulated, combine, fresh_start, with_initial
 from msimd_build.compiler.tree.types import I64
 from msimd_build.compiler.tree.values import Value, subvalues, temp
 from msimd_build.compiler.tree.walk import all_operands, defined_in, rewrite
 
 _CHUNKS = 256
+_FIRST_STRETCH = 64
 _UNKNOWN_TRIPS = 32
 
 
@@ -39,8 +42,10 @@ def _fork(loop: s.Spread, function: s.Function) -> s.Body:
     chunks = ops.select(ops.gt(loop.count, 0), ops.add(ops.quot(ops.sub(loop.count, 1), size), 1), 0)
     with out.collect() as body:
         if loop.reductions:
+            stretch = out.cell(const(I64, _FIRST_STRETCH))
             with out.count(first, last) as chunk:
-                _run_chunk(out, loop, ops.mul(chunk, size), size, lambda result: _slot(slots[result], chunk, result))
+                for result, value in _run_chunk(out, loop, ops.mul(chunk, size), size, stretch).items():
+                    out.store(_slot(slots[result], chunk, result), value)
         else:
             with out.count(first, last, loop.index):
                 out.emit(*loop.body)
@@ -61,10 +66,26 @@ def _slot(slots: Value, chunk: Value, result: Value) -> Value:
     return ops.offset(slots, chunk, result.type)
 
 
-def _run_chunk(out: Builder, loop: s.Spread, start: Value, size: Value, slot: Callable[[Value], Value]) -> None:
+def _run_chunk(out: Builder, loop: s.Spread, start: Value, size: Value, stretch: s.Cell) -> dict[Value, Value]:
+    """Returns the chunk's share of each result."""
     cells = {each: [out.cell(value) for value in fresh_start(each, initial)] for each, initial in with_initial(loop)}
-    with out.count(start, ops.add(start, ops.minimum(size, ops.sub(loop.count, start))), loop.index):
+    stop = ops.add(start, ops.minimum(size, ops.sub(loop.count, start)))
+    with _in_stretches(out, start, stop, stretch) as (low, high), out.count(low, high, loop.index):
         out.emit(*accumulated(loop.body, cells))
-    for reduction, held in cells.items():
-        for result, value in zip(reduction.results, out.get_all(held), strict=True):
-            out.store(slot(result), value)
+    return {
+        result: out.get(cell) for each, held in cells.items() for result, cell in zip(each.results, held, strict=True)
+    }
+
+
+@contextmanager
+def _in_stretches(out: Builder, start: Value, stop: Value, stretch: s.Cell) -> Iterator[tuple[Value, Value]]:
+    """A chunk may take hours, so it pauses for Ctrl-C. `stretch` holds how many iterations to run without a pause."""
+    following = out.cell(start)
+    with out.loop() as again:
+        low, length = out.get(following), out.get(stretch)
+        high = ops.add(low, ops.minimum(length, ops.sub(stop, low)))
+        yield low, high
+        with out.when(ops.lt(high, stop)):
+            out.emit(s.Pace(allowed := temp(I64), length))
+            out.set_all([following, stretch], [high, allowed])
+            out.jump_if(ops.gt(allowed, 0), again)

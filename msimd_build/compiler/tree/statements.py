@@ -237,6 +237,14 @@ class Detach(Statement):
 
 
 @dataclass(eq=False)
+class Pace(Statement):
+    """In a task: heeds Ctrl-C, and gives how many iterations to run before asking again, or 0 to stop."""
+
+    result: Value
+    last: Value
+
+
+@dataclass(eq=False)
 class Fork(Statement):
     """Runs `task` on the thread pool. Its parameters are a range of units, then the captured values."""
 

@@ -24,6 +24,7 @@ _OPERANDS: dict[type[Statement], tuple[str, ...]] = {
     s.Allocate: ("bytes",),
     s.Call: ("arguments",),
     s.Set: ("value",),
+    s.Pace: ("last",),
     s.Fork: ("captured", "count", "work"),
 }
 _BODIES: dict[type[Statement], tuple[str, ...]] = {

@@ -31,6 +31,7 @@ struct msimd_call {
     bool on_worker;
     msimd_failure failure;
     msimd_block *blocks;
+    int64_t paced_at; /* the time of the last msimd_pace */
 };
 
 static inline void *msimd_block_data(msimd_block *block) { return block + 1; }

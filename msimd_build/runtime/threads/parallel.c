@@ -60,6 +60,13 @@ static int64_t next_grain(int64_t grain, int64_t took) {
     return units < 1 ? 1 : units < (double)(INT64_MAX / 2) ? (int64_t)units : INT64_MAX / 2;
 }
 
+int64_t msimd_pace(msimd_call *call, int64_t steps) {
+    int64_t now = msimd_now(), took = call->paced_at ? now - call->paced_at : RANGE_TIME;
+    call->paced_at = now;
+    heed_signals(call, now);
+    return is_interrupted(call) ? 0 : next_grain(steps, took);
+}
+
 /* Claims and runs ranges until there are none left. */
 static void take_part(loop *self, msimd_call *call) {
     int64_t start = msimd_now(), before = start, grain = 1, first;
