@@ -5,6 +5,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+from support.levels import LEVELS
+
+from msimd_build.compiler import describe
 from msimd_build.compiler.interface import KernelSource
 from msimd_build.glue.stub import stub_source
 
@@ -14,7 +17,7 @@ SAMPLES = Path(__file__).parent / "samples"
 
 def test_source_stubs_and_their_callers_pass_strict_mypy(tmp_path):
     for path in (ROOT / "tests/calls/samples/callee.py", SAMPLES / "shadowing.py"):
-        stub = stub_source(DESCRIBE)
+        stub = stub_source(describe(KernelSource(path.stem, path), LEVELS))
         assert "msimd_build" not in stub
         (tmp_path / f"{path.stem}.pyi").write_text(stub, encoding="utf-8")
     sources = [SAMPLES / "typed_kernels.py", ROOT / "example_project/src/lookalike"]

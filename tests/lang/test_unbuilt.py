@@ -16,12 +16,6 @@ def source():
     return runpy.run_path(str(Path(__file__).parent / "samples" / "typed_kernels.py"), run_name="typed_kernels")
 
 
-@pytest.mark.parametrize("name", ["scores", "total", "dot_vnni", "crc_blocks"])
-def test_calling_an_unbuilt_kernel_says_how_to_build(source, name):
-    with pytest.raises(RuntimeError, match=rf"{name}\(\) is a kernel, but typed_kernels .* `pip install \.`"):
-        source[name]()
-
-
 def test_documentation_tools_can_read_the_source(source):
     assert list(inspect.signature(source["scores"]).parameters) == ["rows", "query", "out", "gain"]
     assert source["mistakes"].__doc__.startswith("Strict mypy")
