@@ -3,6 +3,7 @@
     python scripts/third_party.py WORK_FOLDER [PACKAGE...]
 
 It needs Linux on x86-64, a package index and qemu-x86_64. The packages' code stays in the work folder.
+The exit status is 1 if a package fails, or if a figure misses its limit.
 """
 
 import argparse
@@ -21,6 +22,8 @@ from pathlib import Path
 ROOT = Path(__file__).parent.parent
 TARGETS = ["x86-64-v2", "x86-64-v3", "x86-64-v4"]
 TOOLS = ["build", "numpy", "pybind11", "pytest", "setuptools>=77", "versioneer", "wheel"]
+MAX_BUILD_COST = 1.1  # the CPU time of N variants, over N times that of the plain build
+MAX_LOADER_MICROSECONDS = 500
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class Package:
     table: str = 'extensions = ["*"]'
     edits: dict[str, tuple[str, str]] = field(default_factory=dict)  # for a file: a pattern, and its replacement
     tools: list[str] = field(default_factory=list)
+    least_gain: float = 0  # of the fastest variant over the baseline
 
 
 # hnswlib's sdist has no tests, so this compares it with an exhaustive search.
@@ -58,6 +62,7 @@ PACKAGES = {
         ["-c", "import bitarray; raise SystemExit(not bitarray.test().wasSuccessful())"],
         "from bitarray.util import urandom; bits = urandom(1_000_000)",
         "bits.count()",
+        least_gain=2,
     ),
     "hnswlib": Package(
         "0.8.0",
@@ -101,18 +106,23 @@ print((time.perf_counter() - start) * 1e6)
 """
 
 
+class Failure(Exception):
+    pass
+
+
 class Trial:
     def __init__(self, work, name):
         self.name, self.package = name, PACKAGES[name]
         self.python, self.folder = work / "venv/bin/python", work / name
         self.site = self.folder / "ours/site"
+        self.misses = []
 
     def run(self, *arguments, emulator=(), **variables):
         command = [*emulator, self.python, *arguments]
         environment = os.environ | {"PYTHONPATH": str(self.site)} | variables
         result = subprocess.run(command, cwd=self.folder, env=environment, capture_output=True, text=True)
         if result.returncode:
-            sys.exit(f"{result.stdout[-4000:]}{result.stderr[-4000:]}\n{self.name} failed: {command} with {variables}")
+            raise Failure(f"{command} with {variables} failed:\n{result.stdout[-4000:]}{result.stderr[-4000:]}")
         return result.stdout.strip()
 
     def fetch(self):
@@ -167,30 +177,48 @@ class Trial:
         ]
         return best[0] - best[1]
 
-    def report(self):
-        self.fetch()
+    def say(self, finding, holds=True):
+        print(f"  {finding}{'' if holds else ': MISSED'}", flush=True)
+        self.misses += [] if holds else [finding]
+
+    def report_builds(self):
         plain_seconds, plain_size = self.build(self.unpack("plain"))
         seconds, size = self.build(self.add_our_lines(self.unpack("ours")))
         count = len(TARGETS) + 1
-        print(f"{self.name} {self.package.version}")
-        print(
-            f"  build: {plain_seconds:.1f} s of CPU plain, {seconds:.1f} s for {count} variants, "
-            f"{seconds / plain_seconds / count:.2f} N; wheel {plain_size:.2f} MB plain, {size:.2f} MB"
-        )
+        cost = seconds / plain_seconds / count
+        finding = f"build: {plain_seconds:.1f} s of CPU plain, {seconds:.1f} s for {count} variants, {cost:.2f} N"
+        self.say(finding, cost <= MAX_BUILD_COST)
+        self.say(f"wheel: {plain_size:.2f} MB plain, {size:.2f} MB")
+
+    def report_imports(self):
         nehalem = self.attribute("__msimd_target__", emulator=["qemu-x86_64", "-cpu", "Nehalem,check=off"])
-        print(f"  an emulated Nehalem imports {nehalem}")
-        chosen = self.attribute("__msimd_target__")
-        print(f"  the loader adds {self.loader_microseconds(chosen):.0f} µs to an import")
-        baseline = self.microseconds("x86-64")
+        self.say(f"an emulated Nehalem imports {nehalem}", nehalem in ("x86-64", "x86-64-v2"))
+        added = self.loader_microseconds(self.attribute("__msimd_target__"))
+        self.say(f"the loader adds {added:.0f} µs to an import", added < MAX_LOADER_MICROSECONDS)
+
+    def report_variants(self):
+        times = {}
         for target in ["x86-64", *TARGETS]:
             if self.attribute("__msimd_target__", MSIMD_TARGET=target) != target:
-                print(f"  {target}: left out of the wheel, or beyond this CPU")
+                self.say(f"{target}: left out of the wheel, or beyond this CPU")
                 continue
             self.run(*self.package.tests, MSIMD_TARGET=target)
-            time = baseline if target == "x86-64" else self.microseconds(target)
-            print(
-                f"  {target}: tests pass; {self.package.timed} takes {time:.1f} µs, {baseline / time:.2f}x", flush=True
-            )
+            times[target] = self.microseconds(target)
+            gain = times["x86-64"] / times[target]
+            self.say(f"{target}: tests pass; {self.package.timed} takes {times[target]:.1f} µs, {gain:.2f}x")
+        best = times["x86-64"] / min(times.values())
+        self.say(f"the best gain is {best:.2f}x", best >= self.package.least_gain)
+
+    def passes(self):
+        print(f"{self.name} {self.package.version}", flush=True)
+        try:
+            self.fetch()
+            self.report_builds()
+            self.report_imports()
+            self.report_variants()
+        except Failure as failure:
+            self.say(failure, holds=False)
+        return not self.misses
 
 
 def main():
@@ -202,8 +230,8 @@ def main():
         parser.error(f"unknown packages: {', '.join(sorted(unknown))}")
     venv.create(arguments.work / "venv", with_pip=True, symlinks=True)
     subprocess.run([arguments.work / "venv/bin/python", "-m", "pip", "install", "--quiet", ROOT, *TOOLS], check=True)
-    for name in arguments.packages or PACKAGES:
-        Trial(arguments.work, name).report()
+    if failed := [name for name in arguments.packages or PACKAGES if not Trial(arguments.work, name).passes()]:
+        sys.exit(f"Not all is well with {', '.join(failed)}.")
 
 
 if __name__ == "__main__":
