@@ -6,7 +6,19 @@ from pathlib import Path
 import msimd_build
 
 PACKAGE = Path(msimd_build.__file__).parent
-LAYERS = ["lang", "errors", "hardware", "targets", "project", "compiler", "glue", "pipeline", "audit", "integrations", "__main__"]
+LAYERS = [
+    "lang",
+    "errors",
+    "hardware",
+    "targets",
+    "project",
+    "compiler",
+    "glue",
+    "pipeline",
+    "audit",
+    "integrations",
+    "__main__",
+]
 
 
 def imports():

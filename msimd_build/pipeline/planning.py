@@ -9,15 +9,15 @@ from pathlib import Path
 from msimd_build import compiler
 from msimd_build.compiler.interface import ArrayType, KernelSource, ModuleInterface
 from msimd_build.glue import local_variants
+from msimd_build.glue.loader_table import loader_source, variant_filename
 from msimd_build.glue.manifest import Origin
 from msimd_build.glue.pyinstaller_hook import hook_source
-from msimd_build.pipeline.origins import Watch, origin_of, shipped_externs, watched_files
-from msimd_build.glue.loader_table import loader_source, variant_filename
 from msimd_build.glue.stub import stub_source
 from msimd_build.glue.wrapper import RUNTIME, runtime_sources, wrapper_source
 from msimd_build.pipeline import objects
 from msimd_build.pipeline.commands import extern_compiler, is_cxx, runtime_compiler
 from msimd_build.pipeline.externs import bodies_by_file, is_ir, source_files
+from msimd_build.pipeline.origins import Watch, origin_of, shipped_externs, watched_files
 from msimd_build.pipeline.plan import Compile, Generate, Link, Merge, Plan, Step, Write
 from msimd_build.pipeline.toolchain import Toolchain
 from msimd_build.project import Settings, variants_for
@@ -99,10 +99,24 @@ def plan_variants(
 
 
 def plan_loader(
-    build: Build, module: str, targets: Sequence[Target], loader: Path, origin: Origin | None = None, watched: Mapping[str, str] | None = None
+    build: Build,
+    module: str,
+    targets: Sequence[Target],
+    loader: Path,
+    origin: Origin | None = None,
+    watched: Mapping[str, str] | None = None,
 ) -> Plan:
     select, native = build.settings.select, build.settings.native
-    text = loader_source(module, loader.name, targets, select=select, native=native, stable_abi=build.stable_abi, origin=origin, watched=watched)
+    text = loader_source(
+        module,
+        loader.name,
+        targets,
+        select=select,
+        native=native,
+        stable_abi=build.stable_abi,
+        origin=origin,
+        watched=watched,
+    )
     table = Write(build.folder(module) / "loader_table.c", text)
     steps: list[Step] = [table]
     for toolchain in build.toolchains:
@@ -126,7 +140,9 @@ def plan_hook(build: Build, module: str, folder: Path, imports: Sequence[str] = 
 
 def _returns_arrays(interface: ModuleInterface) -> bool:
     results = [each.result for kernel in interface.kernels for each in kernel.specialisations]
-    return any(isinstance(item, ArrayType) for each in results for item in (each if isinstance(each, tuple) else [each]))
+    return any(
+        isinstance(item, ArrayType) for each in results for item in (each if isinstance(each, tuple) else [each])
+    )
 
 
 def _trial_link(link: Link, externs: Sequence[Compile | Generate]) -> list[Link]:

@@ -7,7 +7,19 @@ from msimd_build.project.reading import read_settings, with_environment
 from msimd_build.project.settings import Settings
 
 # As setuptools' own discovery has it, these are not part of a project with a flat layout.
-_NOT_SHIPPED = {"benchmarks", "build", "conftest", "dist", "doc", "docs", "examples", "scripts", "setup", "test", "tests"}
+_NOT_SHIPPED = {
+    "benchmarks",
+    "build",
+    "conftest",
+    "dist",
+    "doc",
+    "docs",
+    "examples",
+    "scripts",
+    "setup",
+    "test",
+    "tests",
+}
 
 
 def nearest_pyproject(path: Path) -> Path | None:
