@@ -31,7 +31,7 @@ class Kernel(Generic[Result_co]):
     def __reduce__(self) -> tuple[object, ...]:
         from msimd_build.integrations.on_demand.calls import Travelled
 
-        return Travelled, (self._current().request, self.__name__)
+        return Travelled, (self._current().request,)
 
     def when(self, *features: str) -> Callable[[Function], Function]:
         """Marks a `@kernel` or `@extern` as this one's replacement in variants that have the features, or target."""

@@ -89,7 +89,13 @@ def _print_loop(loop: Mapping[Target, LoopReport]) -> None:
     first = next(iter(loop.values()))
     print(f"{styled(first.kernel, 'bold')}  {first.location}\n  {printable(first.location.text.strip())}\n")
     rows = [
-        [target.name, str(each.width), str(each.registers), "-" if each.spills is None else str(each.spills), each.reason]
+        [
+            target.name,
+            str(each.width),
+            str(each.registers),
+            "-" if each.spills is None else str(each.spills),
+            each.reason,
+        ]
         for target, each in loop.items()
     ]
     print_table(["target", "lanes", "registers", "spills", "why"], rows, align="<>>>", indent=2)
@@ -111,7 +117,10 @@ def _print_loop(loop: Mapping[Target, LoopReport]) -> None:
 def _findings(report: LoopReport) -> Iterator[tuple[str, str]]:
     for access in report.accesses:
         pattern = styled(access.pattern, "yellow") if access.pattern in _SLOW_PATTERNS else access.pattern
-        yield "memory", f"line {access.location.line}: {'writes' if access.stores else 'reads'} {access.array}, {pattern}"
+        yield (
+            "memory",
+            f"line {access.location.line}: {'writes' if access.stores else 'reads'} {access.array}, {pattern}",
+        )
     before = f"{counted(report.hoisted_checks, 'check')} made once, before the loop"
     yield "checks", before if report.remaining_checks else f"none in the loop; {before}"
     for check in report.remaining_checks:

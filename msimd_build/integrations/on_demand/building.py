@@ -59,7 +59,9 @@ def compile_variant(
     require_llvmlite()
     toolchain = next((each for each in find_toolchains() if each.arch == target.arch), None)
     if toolchain is None:
-        raise error(f"the C compiler does not build for this machine's {target.arch}", "unset CC, or name one that does")
+        raise error(
+            f"the C compiler does not build for this machine's {target.arch}", "unset CC, or name one that does"
+        )
     programs = {name: lookup.program_stamp(name) for name in _programs(toolchain, interface)}
     name = work / f"variant{extension_suffix(toolchain)}"
     with _runtime_objects(work / "runtime", programs) as runtime:

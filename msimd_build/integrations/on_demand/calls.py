@@ -21,30 +21,30 @@ class Compiled:
             ) from None
         self.is_current, self.request = excerpt.is_current, excerpt.request
         try:
-            self.function = function_of(self.request, kernel.__name__)
+            self.function = function_of(self.request)
         except UserError as mistake:
             problems = _relocated(mistake, excerpt.origins)
             raise RuntimeError(f"{kernel.__name__}() does not compile:\n{problems}") from None
 
 
-def function_of(request: lookup.Request, name: str) -> Callable[..., Any]:
-    function: Callable[..., Any] = getattr(lookup.load(request.name, *lookup.variant(request)), name)
+def function_of(request: lookup.Request) -> Callable[..., Any]:
+    function: Callable[..., Any] = getattr(lookup.load(request.name, *lookup.variant(request)), request.kernel)
     return function
 
 
 class Travelled:
     """Such a kernel is pickled with its source, since the process that receives it may not be able to import it."""
 
-    def __init__(self, request: lookup.Request, name: str) -> None:
-        self._request, self.__name__ = request, name
+    def __init__(self, request: lookup.Request) -> None:
+        self._request, self.__name__ = request, request.kernel
         self._function: Callable[..., Any] | None = None
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        self._function = self._function or function_of(self._request, self.__name__)
+        self._function = self._function or function_of(self._request)
         return self._function(*args, **kwargs)
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Travelled, (self._request, self.__name__)
+        return Travelled, (self._request,)
 
 
 def _relocated(mistake: UserError, origins: Mapping[str, tuple[str, int]]) -> UserError:

@@ -32,7 +32,7 @@ class Excerpt:
         self.captured: list[tuple[dict[str, Any], str, object]] = []
         self._modules: dict[object, str] = {}
         name = self.module_of(kernel)
-        self.request = Request(name, f"{name}.py", None, tuple(self.texts.items()))
+        self.request = Request(name, f"{name}.py", None, tuple(self.texts.items()), kernel.__name__)
 
     def is_current(self) -> bool:
         """Whether every global name that it uses still means the same."""

@@ -21,6 +21,7 @@ class Request(NamedTuple):
     path: str  # The module's file. With `generated`, only its place among those.
     content: str | None  # the file's digest
     generated: tuple[tuple[str, str], ...] = ()  # the names and texts of files that exist nowhere
+    kernel: str = ""  # with `generated`, the one that they were made for
 
     @classmethod
     def of_file(cls, name: str, path: str) -> Self:
@@ -38,25 +39,29 @@ class Request(NamedTuple):
         return "module-" + local.key_of(source, _cpu(), choice, _llvm(), runtime_key())
 
 
+served: dict[Request, tuple[str, str]] = {}  # all that `variant` has answered, for the census
+
+
 def runtime_key() -> str:
     return "runtime-" + local.key_of(_our_sources(), [os.environ.get(name) for name in _TOOLCHAIN_VARIABLES])
 
 
 def variant_to_import(request: Request) -> tuple[str, str]:
     """As `variant`, with the user's mistakes as an ImportError."""
-    if found := _cached(request):
-        return found
-    from msimd_build.errors import UserError
-
     try:
-        return _built(request)
-    except UserError as mistake:
-        raise ImportError(f"{request.name} does not compile:\n{mistake}", name=request.name) from None
+        return variant(request)
+    except Exception as problem:
+        from msimd_build.errors import UserError
+
+        if not isinstance(problem, UserError):
+            raise
+        raise ImportError(f"{request.name} does not compile:\n{problem}", name=request.name) from None
 
 
 def variant(request: Request) -> tuple[str, str]:
     """The target that suits this process, and a complete extension for it."""
-    return _cached(request) or _built(request)
+    served[request] = _cached(request) or _built(request)
+    return served[request]
 
 
 def load(name: str, target: str, file: str) -> ModuleType:

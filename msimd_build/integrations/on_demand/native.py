@@ -49,7 +49,9 @@ def build_native(manifest: Manifest, loader: Path) -> Path:
         try:
             store.publish(entry, [file], {"module": name, "target": target.name})
         except OSError as problem:
-            raise error(f"cannot write to the cache: {problem}", "name a folder of your own in MSIMD_CACHE_DIR") from None
+            raise error(
+                f"cannot write to the cache: {problem}", "name a folder of your own in MSIMD_CACHE_DIR"
+            ) from None
     if unsafe := local.open_to_others(str(entry)):
         raise error(
             f"the loader will not use the result, since {unsafe} is another user's, or others can write to it",

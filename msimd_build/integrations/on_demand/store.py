@@ -47,7 +47,7 @@ def publish(entry: Path, files: Iterable[Path], record: local.Record) -> None:
         raise PermissionError(f"{folder} is another user's, or others can write to it")
     draft = Path(tempfile.mkdtemp(prefix=_UNFINISHED, dir=folder))
     try:
-        record = {**record, "files": {path.name: local.digest(shutil.copy(path, draft)) for path in files}}
+        record = {**record, "files": {path.name: local.digest(str(shutil.copy(path, draft))) for path in files}}
         (draft / local.RECORD).write_text(json.dumps([local.key_of_record(record), record]))
         for path in draft.iterdir():
             path.chmod(0o700)
