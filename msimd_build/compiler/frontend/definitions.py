@@ -119,7 +119,9 @@ def _options(frame: Frame, call: ast.Call) -> Options:
                     options = options._replace(fastmath=flag)
                 case "boundscheck", Literal(bool(flag)):
                     options = options._replace(boundscheck=flag)
-                case "width", Literal(int(width)) if 0 < width <= limits.WIDTH and width.bit_count() == 1:
+                case "width", Literal(width) if (
+                    type(width) is int and 0 < width <= limits.WIDTH and width.bit_count() == 1
+                ):
                     options = options._replace(width=int(width))
                 case "width", Nothing():
                     pass

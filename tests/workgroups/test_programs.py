@@ -1,0 +1,86 @@
+"""A tree reduction, a prefix sum, a tiled transpose and a tiled matrix product give NumPy's bits."""
+
+import pickle
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support.kernels import kernel_source, load, variant_files
+from support.levels import HOST, LEVELS, RUNNABLE
+from support.tools import require
+
+SAMPLES = Path(__file__).with_name("samples")
+EMULATED = {"x86-64": "qemu64", "x86-64-v2": "Nehalem", "x86-64-v3": "Haswell"}
+
+
+def reals(*shape):
+    return np.random.default_rng(shape).normal(size=shape).astype(np.float32)
+
+
+# Each of these yields a kernel's inputs, what it should store, and any further arguments.
+
+
+def block_sums():
+    for length in (1, 256, 1000, 40_000):
+        x = reals(length)
+        sums = np.pad(x, (0, -length % 256)).reshape(-1, 256)
+        while (half := sums.shape[1] // 2) > 0:
+            sums = sums[:, :half] + sums[:, half:]
+        yield [x], sums[:, 0]
+
+
+def prefix_sum():
+    x = (1000 * reals(1001)).astype(np.int32)
+    for size in (1, 2, 7, 64, 100, 257, 2000):
+        yield [x], np.cumsum(x, dtype=np.int32), size
+
+
+def transpose():
+    for shape in [(1, 1), (16, 32), (17, 15), (130, 75)]:
+        yield [a := reals(*shape)], a.T
+
+
+def matrix_product():
+    for rows, depth, columns in [(1, 1, 1), (16, 32, 48), (35, 50, 19)]:
+        a, b = reals(rows, depth), reals(depth, columns)
+        yield [a, b], np.cumsum(a[:, :, None] * b, axis=1)[:, -1]
+
+
+PROGRAMS = (block_sums, prefix_sum, transpose, matrix_product)
+
+
+def calls(program):
+    for inputs, wanted, *rest in program():
+        yield [*inputs, np.full(wanted.shape, -1, wanted.dtype), *rest], len(inputs), wanted
+
+
+@pytest.fixture(scope="module")
+def files():
+    return variant_files(kernel_source(SAMPLES / "programs.py"), LEVELS)
+
+
+@pytest.mark.parametrize("target", [level.name for level in RUNNABLE])
+@pytest.mark.parametrize("program", PROGRAMS)
+def test_natively(files, program, target):
+    kernel = getattr(load("programs", files[target]), program.__name__)
+    for arguments, output, wanted in calls(program):
+        kernel(*arguments)
+        np.testing.assert_array_equal(arguments[output], wanted)
+
+
+def without_numpy(argument):
+    return (bytearray(argument), argument.dtype.char, argument.shape) if isinstance(argument, np.ndarray) else argument
+
+
+@pytest.mark.rig
+@pytest.mark.skipif(HOST.arch != "x86_64", reason="emulates this machine's own Python")
+@pytest.mark.parametrize(("target", "cpu"), EMULATED.items())
+def test_on_the_least_cpu_that_has_the_target(files, target, cpu):
+    cases = [(program.__name__, *call) for program in PROGRAMS for call in calls(program)]
+    request = (str(files[target]), [(name, list(map(without_numpy, arguments))) for name, arguments, _, _ in cases])
+    command = [require("qemu-x86_64"), "-cpu", f"{cpu},check=off", sys.executable, "-S", SAMPLES / "emulated.py"]
+    made = pickle.loads(subprocess.check_output(command, input=pickle.dumps(request), timeout=300))
+    for (name, _, output, wanted), (_, arguments) in zip(cases, made, strict=True):
+        np.testing.assert_array_equal(np.frombuffer(arguments[output][0], wanted.dtype), wanted.ravel(), name)
