@@ -16,6 +16,8 @@ _PER_FILE = {
     re.compile(r"-M?MD|[-/]c|--|[-/](Fo|Fd|Fp|Yc|Yu|showIncludes).*|-fmodule-mapper=.*|-fdeps-.*"): 1,
 }
 _PRECOMPILED = re.compile(r"cmake_pch(_\w+)?\.h(xx)?")
+_COLON = re.compile(rb":(?=\s)")
+_END_OF_RULE = re.compile(rb"(?<![\\\r])\r?\n")
 
 
 @dataclass(frozen=True)
@@ -36,18 +38,23 @@ def compile_each(recipe_file: str, language: str, source: str, output: str, *com
     flags = _flags(recipe, shared, language, source, configuration(words))
     recipe.forget(output)
     variants = [] if _PRECOMPILED.match(Path(source).name) else recipe.variants
-    depfile = Path(files[files.index("-MF") + 1]) if "-MF" in files else None
     try:
         for variant in ["", *reversed(variants)]:
             own = _for_variant(files, recipe.counterpart(output, variant)) if variant else files
             failure = f"{source} of {recipe.name} does not compile for {flags[variant].target}"
             runner.run([*flags[variant].words, *own], failure, flags[variant].remedy)
-            if variant and depfile:  # A header may be included for one target only.
-                with depfile.open("ab") as merged:
-                    merged.write(Path(own[own.index("-MF") + 1]).read_bytes())
+            if variant and "-MF" in files:  # A header may be included for one target only.
+                _add_dependencies(*(Path(each[each.index("-MF") + 1]) for each in (files, own)))
     except BaseException:
         Path(output).unlink(missing_ok=True)
         raise
+
+
+def _add_dependencies(depfile: Path, more: Path) -> None:
+    """To the first rule, since CMake's Makefiles read no other."""
+    _, needs = _COLON.split(more.read_bytes(), 1)
+    target, old_needs = _COLON.split(depfile.read_bytes(), 1)
+    depfile.write_bytes(target + b":" + _END_OF_RULE.split(needs, 1)[0] + old_needs)
 
 
 def _split(command: Sequence[str], source: str) -> tuple[list[str], list[str]]:
