@@ -3,9 +3,8 @@
 import ast
 
 import numpy as np
-
 from differential.reference.arithmetic import DTYPES, fitting
-from differential.reference.expressions import call, type_named
+from differential.reference.expressions import call, expression, type_named
 from differential.reference.statements import function_body
 from differential.reference.values import ArrayType, Scope, Term, constant
 
@@ -31,7 +30,8 @@ def interpret(source, name):
 
 def _table(node):
     type = type_named(node.annotation.slice)
-    return constant(np.array(ast.literal_eval(node.value), DTYPES[type]), ArrayType(type, 1))
+    items = [expression(item, None).run([()])[0] for item in node.value.elts]
+    return constant(np.array(items, DTYPES[type]), ArrayType(type, 1))
 
 
 def _parameter(node):
@@ -40,4 +40,6 @@ def _parameter(node):
         return Term(type, lambda lanes: [fitting(type)(lanes[0][0][node.arg])])
     kind = node.annotation.value.id
     shaped = np.ravel if kind == "ArrayND" else np.asarray
-    return Term(ArrayType(type_named(node.annotation.slice), _RANKS[kind]), lambda lanes: [shaped(lanes[0][0][node.arg])])
+    return Term(
+        ArrayType(type_named(node.annotation.slice), _RANKS[kind]), lambda lanes: [shaped(lanes[0][0][node.arg])]
+    )

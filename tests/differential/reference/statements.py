@@ -140,7 +140,9 @@ def _store(where, term, scope):
         raise IllTyped("a store to a whole row")
     if scope.region:
         scope.region.stored.add(where.type)
-    return mapped(None, lambda value, pair: pair[0].__setitem__(pair[1], value), assignable(term, where.type.element), where)
+    return mapped(
+        None, lambda value, pair: pair[0].__setitem__(pair[1], value), assignable(term, where.type.element), where
+    )
 
 
 def _return(value, scope):

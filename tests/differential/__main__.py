@@ -1,0 +1,73 @@
+"""Long runs of the differential test. In tests/: `python -m differential --programs 5000 --seed 1000000`."""
+
+import argparse
+import itertools
+import os
+import sys
+from collections import Counter
+from random import Random
+
+from differential.comparison import HERE, TARGETS, Build, Program, System, compare
+from differential.generator.kernels import generate
+from differential.shrinking import shrink
+from support.rigs import RIGS, cross_variables, emulated_python
+
+from msimd_build.pipeline.toolchain import find_toolchains
+
+ARM_TARGETS = ["armv8-a", "armv8.2-a+dotprod", "armv8.2-a+dotprod+i8mm", "armv9-a+i8mm"]
+WIDTHS = (1, 2, 4, 8, 16, 32, 64)
+
+
+def options():
+    parser = argparse.ArgumentParser(prog="python -m differential", description=__doc__)
+    parser.add_argument("--programs", type=int, default=100)
+    parser.add_argument("--seed", type=int, default=0, help="the first program's; the others' follow it")
+    parser.add_argument("--target", action="append", help="by default, all that can run")
+    parser.add_argument(
+        "--width", type=int, action="append", help="0 is the compiler's choice; by default, 0 and one more"
+    )
+    parser.add_argument("--builds", type=int, help="give each program only this many of the targets and widths")
+    parser.add_argument("--batch", type=int, default=20, help="programs in one module")
+    parser.add_argument("--aarch64", action="store_true", help="cross-compile, and run under qemu")
+    parser.add_argument("--shrink", action="store_true", help="cut each failing program down")
+    return parser.parse_args()
+
+
+def emulated_arm():
+    variables = cross_variables("aarch64-linux-gnu", RIGS / "aarch64")
+    sys.path.append(str(variables.pop("PYTHONPATH")))
+    os.environ |= variables
+    return System(emulated_python(RIGS / "aarch64", "max"), find_toolchains())
+
+
+def builds_for(seed, targets, chosen):
+    random = Random(seed)
+    builds = [
+        Build(target, width or None) for target in targets for width in chosen.width or (0, random.choice(WIDTHS))
+    ]
+    # The compiler's own choice of width is what users run, so a sample leans to it.
+    builds.sort(key=lambda build: random.random() * (2 if build.width else 1))
+    return builds[: chosen.builds]
+
+
+def main():
+    chosen = options()
+    system, targets = (emulated_arm(), ARM_TARGETS) if chosen.aarch64 else (HERE, TARGETS)
+    seeds, tally = iter(range(chosen.seed, chosen.seed + chosen.programs)), Counter(failed=0)
+    while batch := [Program(generate(seed), seed) for seed in itertools.islice(seeds, chosen.batch)]:
+        builds = builds_for(batch[0].seed, chosen.target or targets, chosen)
+        findings = {finding.program: finding for finding in compare(batch, builds, system)}
+        for finding in findings.values():
+            tally["refused" if finding.is_fair_refusal else "failed"] += 1
+            if not finding.is_fair_refusal:
+                print(f"seed {finding.program.seed}: {shrink(finding, system) if chosen.shrink else finding}")
+        expectations = [each for program in batch for each in program.expectations]
+        tally.update(programs=len(batch), builds=len(batch) * len(builds), calls=len(expectations))
+        tally["calls that raise"] += sum(each.errors is not None for each in expectations)
+        print(
+            f"up to seed {batch[-1].seed}:", ", ".join(f"{count} {what}" for what, count in tally.items()), flush=True
+        )
+    return bool(tally["failed"])
+
+
+sys.exit(main())

@@ -1,0 +1,68 @@
+"""Arguments for a kernel, from its signature alone. What stands before the `_` of a parameter's name is its role."""
+
+import ast
+from random import Random
+
+import numpy as np
+from differential import edges
+from differential.reference.arithmetic import DTYPES, LIMITS, fitting
+
+# One call takes its length from each row. The widest loops take 128 elements at a time.
+_LENGTHS = ((0, 1, 2, 3, 5, 7, 8, 9), (15, 16, 17, 31, 32, 33, 47), (63, 64, 65, 100, 127), (128, 129, 150, 257, 300))
+_KINDS = (edges.edge, edges.extreme, edges.small, edges.any_size, edges.positive, *[edges.ordinary, edges.mixed] * 2)
+
+
+def _shape(role, n, m):
+    shapes = {
+        "x": (n,),
+        "at": (n,),
+        "padded": (n + 80,),
+        "table": (256,),
+        "tables": (2, 256),
+        "flat": (n * m,),
+        "rows": (n, m),
+        "columns": (m, n),
+        "cube": (2, m, n),
+        **{f"by{count}": (n * count,) for count in (2, 3, 4, 5)},
+        **{f"points{count}": (n, count) for count in (2, 3, 4)},
+    }
+    return shapes[role]
+
+
+def kernel_of(source):
+    return ast.parse(source).body[-1]
+
+
+def calls(source, seed):
+    """Each is a dictionary of arguments. An argument does not depend on which others the kernel has."""
+    parameters = kernel_of(source).args.args
+    for number, lengths in enumerate(_LENGTHS):
+        random = Random(f"{seed} {number}")
+        n, m = random.choice(lengths), random.choice((0, 1, 2, 3, 5, 9, 17, 35) if number < 2 else (1, 2, 3))
+        is_faulty = random.random() < 0.12
+        yield {each.arg: _argument(Random(f"{seed} {number} {each.arg}"), each, n, m, is_faulty) for each in parameters}
+
+
+def _argument(random, parameter, n, m, is_faulty):
+    role = parameter.arg.partition("_")[0]
+    if role in ("n", "m"):
+        return n if role == "n" else m
+    if role == "offset":
+        return edges.edge(random, "i64") if is_faulty else random.choice((-3, -2, -1, 0, 0, 1, 2, 3, 7, 16, 64, 70))
+    if role == "scalar":
+        return fitting(parameter.annotation.id)(edges.mixed(random, parameter.annotation.id))
+    type, shape = parameter.annotation.slice.id, list(_shape(role, n, m))
+    if is_faulty and random.random() < 0.4:
+        axis = random.randrange(len(shape))
+        shape[axis] = max(0, random.choice((shape[axis] - 1, shape[axis] - 1, shape[axis] // 2, shape[axis] + 1)))
+    count = int(np.prod(shape))
+    if role == "at":
+        top = min(random.choice((n, n, n, 3)), n, LIMITS[type][1])
+        items, odd_one = [random.randrange(top or 1) for _ in range(count)], is_faulty
+    else:
+        kind = random.choice(_KINDS)
+        stock = [kind(random, type) for _ in range(random.choice((1, 3, 60, 60, 60, 60)))]
+        items, odd_one = random.choices(stock, k=count), random.random() < 0.3
+    if odd_one and items:
+        items[random.randrange(count)] = edges.mixed(random, type)
+    return np.array(items, DTYPES[type]).reshape(shape)

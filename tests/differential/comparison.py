@@ -1,0 +1,220 @@
+"""Builds programs through the real pipeline, calls them, and compares what they do with the reference."""
+
+import functools
+import io
+import os
+import pickle
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import traceback
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+from typing import NamedTuple
+
+import numpy as np
+from differential.arguments import calls, kernel_of
+from differential.reference.interpreter import interpret
+from differential.reference.values import Raised
+from support.kernels import PRELUDE, kernel_source, variant_files
+from support.levels import HOST, RUNNABLE
+
+from msimd_build.errors import UserError
+from msimd_build.targets import parse_target
+
+# These have instructions that no level has, for which the vectoriser has idioms.
+_EXTRAS = {
+    "x86_64": ["x86-64-v3+avxvnni", "x86-64-v4+avx512vnni+avx512vbmi+avx512vpopcntdq"],
+    "aarch64": ["armv8.2-a+dotprod", "armv8.2-a+dotprod+i8mm"],
+}
+TARGETS = [level.name for level in RUNNABLE]
+TARGETS += [name for name in _EXTRAS.get(HOST.arch, []) if parse_target(name).features <= HOST.features]
+
+# The generator does not work out which accesses meet, so the language lets the compiler refuse some programs.
+_FAIR_REFUSAL = re.compile(r"that the iteration \d+ away")
+
+
+class Build(NamedTuple):
+    target: str
+    width: int | None = None
+
+    def __str__(self):
+        return f"{self.target} at width {self.width}" if self.width else self.target
+
+
+class System(NamedTuple):
+    """What builds the variants and runs them."""
+
+    python: tuple = (sys.executable,)
+    toolchains: tuple | None = None
+
+
+HERE = System()
+
+
+class Expectation(NamedTuple):
+    arguments: dict
+    result: object
+    errors: tuple | None  # as `Raised` has them
+    arrays: dict
+
+
+@dataclass(frozen=True)
+class Program:
+    """Source that ends with its one kernel, and the seed of its arguments."""
+
+    source: str
+    seed: int = 0
+
+    @functools.cached_property
+    def name(self):
+        return kernel_of(self.source).name
+
+    @property
+    def states_width(self):
+        return "@kernel(width=" in self.source
+
+    @functools.cached_property
+    def expectations(self):
+        run, found = interpret(self.source, self.name), []
+        for arguments in calls(self.source, self.seed):
+            arrays = {name: value.copy() for name, value in arguments.items() if isinstance(value, np.ndarray)}
+            try:
+                found.append(Expectation(arguments, run(**arguments | arrays), None, arrays))
+            except Raised as raised:
+                found.append(Expectation(arguments, None, raised.errors, {}))
+        return found
+
+
+class Finding(NamedTuple):
+    program: Program
+    build: Build
+    kind: str  # what a smaller program must share, to count as the same fault
+    detail: str
+
+    @property
+    def is_fair_refusal(self):
+        return self.kind == "refused" and bool(_FAIR_REFUSAL.search(self.detail))
+
+    def __str__(self):
+        return f"{self.program.name} on {self.build}: {self.kind}\n{self.detail}\n{self.program.source}"
+
+
+def compare(programs, builds, system=HERE):
+    """A Finding for each program and build that does not do what the reference does."""
+    modules = defaultdict(dict)
+    for build in builds:
+        for program in programs:
+            modules[Build(build.target) if program.states_width else build][program] = None
+    return [finding for build, members in modules.items() for finding in _compare(list(members), build, system)]
+
+
+def _compare(programs, build, system):
+    if not programs:
+        return []
+    text, offsets = f"{PRELUDE}\n", {}
+    for program in programs:
+        offsets[program] = text.count("\n")
+        text += program.source
+    source = kernel_source(text)
+    try:
+        (path,) = variant_files(source, [build.target], build.width, system.toolchains).values()
+    except Exception as problem:
+        return _explain(problem, offsets, build, system)
+    finally:
+        shutil.rmtree(source.path.parent)
+    findings = []
+    for program, outcomes in _run(programs, source.name, path, system):
+        if isinstance(outcomes, str):
+            findings.append(Finding(program, build, "died", outcomes))
+        elif detail := next(
+            filter(None, map(_difference, program.expectations, outcomes, [offsets[program]] * 9)), None
+        ):
+            findings.append(Finding(program, build, "differs", detail))
+    shutil.rmtree(path.parent)
+    return findings
+
+
+def _explain(problem, offsets, build, system):
+    """Finds whose fault it is that a module did not build, and compares the rest."""
+    programs, refused = list(offsets), {}
+    for each in problem.problems if isinstance(problem, UserError) else ():
+        if each.location and "LLVM stopped" not in each.cause:
+            culprit = [program for program in programs if offsets[program] < each.location.line][-1]
+            refused.setdefault(culprit, Finding(culprit, build, "refused", str(each)))
+    if refused:
+        return [*refused.values(), *_compare([each for each in programs if each not in refused], build, system)]
+    if len(programs) == 1:
+        return [Finding(programs[0], build, "did not compile", "".join(traceback.format_exception(problem))[-1500:])]
+    half = len(programs) // 2
+    return _compare(programs[:half], build, system) + _compare(programs[half:], build, system)
+
+
+def _run(programs, name, path, system):
+    """Each program with the outcomes of its calls, or with how its process died."""
+    pending = list(programs)
+    while pending:
+        jobs = [(each.name, list(_laid_out(each))) for each in pending]
+        child = subprocess.run(
+            [*system.python, "-I", "-S", Path(__file__).with_name("caller.py")],
+            input=pickle.dumps((name, str(path), jobs)),
+            capture_output=True,
+            env=os.environ | {"MSIMD_NUM_THREADS": "2"},
+        )
+        if child.returncode > 0:
+            raise RuntimeError(child.stderr.decode())
+        answers = io.BytesIO(child.stdout)
+        while answers.tell() < len(child.stdout):
+            yield pending.pop(0), pickle.load(answers)
+        if child.returncode:
+            yield pending.pop(0), signal.Signals(-child.returncode).name
+
+
+def _laid_out(program):
+    for number, expected in enumerate(program.expectations):
+        scalars, layouts = {}, {}
+        for name, value in expected.arguments.items():
+            if isinstance(value, np.ndarray):
+                random = Random(f"{program.seed} {number} {name} layout")
+                gap, at_end = random.choice((0, 0, 0, 1, 3)) * (value.ndim > 1), random.random() < 0.7
+                layouts[name] = value.tobytes(), value.dtype.char.encode(), value.itemsize, value.shape, gap, at_end
+            else:
+                scalars[name] = value
+        yield scalars, layouts
+
+
+def _difference(expected, outcome, line_offset):
+    result, error, arrays = outcome
+    scalars = {name: value for name, value in expected.arguments.items() if not isinstance(value, np.ndarray)}
+    if strayed := [name for name, data in arrays.items() if data is None]:
+        return f"with {scalars}, it stored outside {strayed}"
+    if error or expected.errors is not None:
+        is_right = error and expected.errors is not None and _is_among(error, expected.errors, line_offset)
+        wanted = expected.errors and expected.errors[:3]
+        return None if is_right else f"with {scalars}, it raised {error}, not {wanted} {line_offset} lines down"
+    if repr(result) != repr(expected.result):  # which tells -0.0 from 0.0, and no NaN from another
+        return f"with {scalars}, it returned {result}, not {expected.result}"
+    for name, wanted in expected.arrays.items():
+        if arrays[name] != wanted.tobytes():
+            got = np.frombuffer(arrays[name], "u1" if wanted.dtype == bool else wanted.dtype).tolist()
+            pairs = enumerate(zip(got, (wanted * 1).ravel().tolist(), strict=True))
+            if wrong := [(at, a, b) for at, (a, b) in pairs if repr(a) != repr(b)]:
+                return f"with {scalars}, {len(wrong)} of {name} are wrong; (position, got, wanted): {wrong[:4]}"
+    return None
+
+
+def _is_among(error, acceptable, line_offset):
+    kind, message = error
+    words = set(re.findall(r"-?\d+", message))
+    return not acceptable or any(
+        kind == name
+        and all(
+            str(detail) in message if isinstance(detail, str) else str(int(detail)) in words
+            for detail in (*details, line + line_offset)
+        )
+        for name, line, details in acceptable
+    )

@@ -1,0 +1,110 @@
+"""Whole programs: one kernel, with its tables and helpers. The same seed gives the same text."""
+
+from dataclasses import replace
+
+from differential.generator.draft import Code, Draft, Scope, indented
+from differential.generator.expressions import typed
+from differential.generator.statements import block, body, lane_operation, observed
+
+
+def generate(seed):
+    draft = Draft(seed)
+    scope = Scope(draft)
+    if draft.chance(0.15):
+        draft.before, scope = block(scope, 1, 1)
+    scope = replace(scope, variables=())
+    loops = [draft.random.choices(list(_LOOPS), _LOOPS.values())[0](scope) for _ in range(1 + draft.chance(0.05))]
+    results = [f"return {', '.join(map(str, draft.results))}"] if draft.results else []
+    parameters = ", ".join(f"{name}: {annotation}" for name, annotation in draft.parameters.items())
+    head = [f"@kernel(width={draft.width})" if draft.width else "@kernel", f"def kernel{seed}({parameters}):"]
+    lines = [*draft.before, *(line for loop in loops for line in loop), *results]
+    return "\n".join([*draft.definitions, *head, *indented(lines), ""])
+
+
+def _counting(scope, kind, size):
+    """A loop's first line, and its body's scope."""
+    draft, index, n = scope.draft, scope.draft.name("i_" if size == "n" else "j"), scope.draft.size(size)
+    bounds = n
+    if draft.chance(0.3):
+        limit = draft.pick(3, 4, 8, 13, 16, 40, 64, 100)
+        bounds = draft.pick(f"1, {n} - 1", f"{n} // 3, {n}", f"0, {n}, 2", f"1, {n}, 3", f"{n} - 1, -1, -1")
+        bounds = draft.pick(bounds, bounds, f"min({n}, {limit})", limit if size == "n" else n)
+    inner = scope.counting(size, index)
+    if kind != "range":
+        inner = replace(inner, variables=(), reductions=[], exits=("continue",))
+    return f"for {index} in {kind}({bounds}):", _owning(inner, size) if kind == "parallel" else inner
+
+
+def _owning(scope, size):
+    return replace(scope, owners=scope.owners | {scope.indices[size]})
+
+
+def _filling(scope):
+    return body(scope, scope.draft.pick(1, 1, 2, 2, 3), scope.draft.pick(0, 0, 1, 1, 2, 3))
+
+
+def _single(kind):
+    def loop(scope):
+        head, inner = _counting(scope, kind, "n")
+        return [head, *indented(_filling(inner))]
+
+    return loop
+
+
+def _nest(scope):
+    draft = scope.draft
+    sizes = draft.pick("mn", "mn", "nm")
+    head, outer = _counting(scope, draft.pick("range", "parallel"), sizes[0])
+    before, outer = block(outer, draft.pick(0, 0, 1), 0)
+    inner_head, inner = _counting(outer, "foreach", sizes[1])
+    if draft.chance(0.5):
+        return [head, *indented([*before, inner_head, *indented(_filling(inner))])]
+    total = Code(draft.name("total"), draft.type([type for type in draft.palette if type != "bool"] or ["i32"]))
+    steps = [*body(inner, draft.pick(0, 1), 1), f"{total} += {typed(inner, 2, total.type)}"]
+    lines = [*before, f"{total} = {total.type}(0)", inner_head, *indented(steps), *observed(outer, [total])]
+    return [head, *indented(lines)]
+
+
+def _with_lanes(scope):
+    scope.draft.width = scope.draft.width or scope.draft.pick(1, 2, 4, 4, 8, 8, 16, 32, 64)
+    return replace(_owning(scope, "n"), has_lanes=True, in_step=True)
+
+
+def _lanes(scope):
+    head, outer = _counting(scope, "foreach", "n")
+    before, inner = block(_with_lanes(outer), scope.draft.pick(0, 1), 1)
+    operation, inner = lane_operation(inner, 0)
+    return [head, *indented([*before, *operation, *_filling(inner), *observed(inner, inner.variables)])]
+
+
+def _workgroup(scope):
+    """The work-items take turns to store into a tile and to read it."""
+    draft, heads = scope.draft, []
+    if draft.chance(0.4):
+        head, scope = _counting(scope, draft.pick("range", "parallel"), "m")
+        heads.append(head)
+    count = draft.pick(draft.size("n"), "n", 1, 8, 20, 64, 96)
+    heads.append(f"if n >= {count}:")
+    t, tile = draft.name("t"), Code(draft.name("tile"), draft.type())
+    inner = replace(_owning(scope.counting("n", t), "n"), variables=(), reductions=[], exits=(), in_step=True)
+    first, inner = block(_with_lanes(inner) if draft.chance(0.2) else inner, draft.pick(1, 2), 1)
+    reading = replace(inner, arrays=(tile,))
+    carried = Code(draft.name("v"), tile.type)
+    inner, reading = (each.seeing(carried, assignable=True) for each in (inner, reading))
+    exchange = [
+        f"{tile}[{t}] = {typed(inner, 1, tile.type)}",
+        "barrier()",
+        f"{carried} = {tile}[{draft.pick(f'({t} + 1) % {count}', f'{count} - {t} - 1', f'{t} // 2', 0)}]",
+        *body(reading, draft.pick(0, 1), 1),
+        "barrier()",
+    ]
+    around = draft.pick(None, f"for {draft.name('turn')} in range({draft.pick(2, 'n % 4')}):", "if n % 3 != 0:")
+    steps = [*first, f"{carried}: {carried.type} = {carried.type}(1)"]
+    steps += [*([around, *indented(exchange)] if around else exchange), *observed(inner, inner.variables)]
+    lines = [f"{tile} = local({count}, {tile.type})", f"for {t} in workgroup({count}):", *indented(steps)]
+    for head in reversed(heads):
+        lines = [head, *indented(lines)]
+    return lines
+
+
+_LOOPS = {_single("foreach"): 70, _single("range"): 2, _single("parallel"): 3, _nest: 12, _lanes: 7, _workgroup: 6}

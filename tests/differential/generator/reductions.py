@@ -1,0 +1,89 @@
+"""Updates of variables that belong to the kernel and are among its results."""
+
+from differential.generator.draft import Code, indented
+from differential.generator.expressions import WHOLE, blend, condition, constant, expression, literal, typed
+from differential.reference.arithmetic import FLOATS, INTEGERS, LIMITS, mixes_signs
+
+
+def update(scope, value=None):
+    """Usually of a new variable."""
+    draft = scope.draft
+    if scope.reductions and not value and draft.chance(0.25):
+        return draft.pick(*scope.reductions)(scope, None)
+    type = value.type if value else draft.type()
+    kinds = {_sum: 6, _extreme: 2, _product: 0.5} | ({} if type in FLOATS else {_bitwise: 1.5})
+    kinds |= {} if scope.in_step else {_best: 2}
+    scope.reductions.append(reduction := draft.favour(kinds)(draft, type))
+    return reduction(scope, value)
+
+
+def _result(draft, type, start=None):
+    result = Code(draft.name("r"), type)
+    start = start or (draft.parameter("scalar", type) if draft.chance(0.3) else constant(draft, type))
+    draft.before.append(f"{result}: {type} = {start}")
+    draft.results.append(result)
+    return result
+
+
+def _folding(draft, type, *symbols):
+    if type not in FLOATS and (type != "bool" or symbols[0] in "+*"):
+        type = draft.pick(type if type != "bool" else "u8", "i32", "i32", "i64", "i64", "u32", "u64", "i16")
+    result = _result(draft, "f64" if type == "f32" and draft.chance(0.2) else type)
+
+    def lines(scope, value):
+        if type in FLOATS or type == "bool":
+            value = value or typed(scope, draft.pick(0, 1, 2), type)
+        elif not value and draft.chance(0.45):
+            value = draft.pick(
+                blend(scope, 0), blend(scope, 0), Code(condition(scope, 0), "bool"), constant(draft, "u8")
+            )
+        value = value or expression(scope, draft.pick(0, 0, 1, 2), WHOLE)
+        if mixes_signs(type, value.type) or draft.chance(0.2):
+            value = value.to(type)
+        return [f"{result} {draft.pick(*symbols)}= {value}"]
+
+    return lines
+
+
+def _sum(draft, type):
+    return _folding(draft, type, "+", "+", "+", "-")
+
+
+def _product(draft, type):
+    return _folding(draft, type, "*")
+
+
+def _bitwise(draft, type):
+    return _folding(draft, type, draft.pick("&", "|", "^"))
+
+
+def _holder(draft, type, is_least):
+    """A variable that holds any value of the type, and usually starts out worse than them all."""
+    type = "u8" if type == "bool" else type
+    wide = draft.pick(type, type, "u64" if type == "u64" else "i64") if type in INTEGERS else type
+    worst = ("-math.inf", "math.inf")[is_least] if type in FLOATS else LIMITS[wide][is_least]
+    return type, _result(draft, wide, f"{wide}({worst})" if draft.chance(0.7) else None)
+
+
+def _extreme(draft, type):
+    function = draft.pick("min", "max")
+    type, result = _holder(draft, type, function == "min")
+    return lambda scope, value: [f"{result} = {function}({result}, {type}({value or typed(scope, 1, type)}))"]
+
+
+def _best(draft, type):
+    symbol = draft.pick("<", "<", ">", ">", "<=", ">=")
+    type, best = _holder(draft, type, "<" in symbol)
+    where = _result(draft, "i64", "-1")
+    extra = _result(draft, draft.type()) if draft.chance(0.3) else None
+
+    def lines(scope, value):
+        key = draft.name("key")
+        guard = f"{condition(scope, 0)} and " if draft.chance(0.2) else ""
+        position = draft.pick(*scope.indices.values(), *scope.indices.values(), literal(draft, "i64"))
+        updates = [f"{best} = {key}", f"{where} = {position}"]
+        updates += [f"{extra} = {typed(scope, 0, extra.type)}"] if extra else []
+        definition = f"{key} = {type}({value or typed(scope, 1, type)})"
+        return [definition, f"if {guard}{key} {symbol} {best}:", *indented(updates)]
+
+    return lines
