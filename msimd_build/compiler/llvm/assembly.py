@@ -35,7 +35,7 @@ def with_source_lines(assembly: str, lines: dict[tuple[str, int], str]) -> str:
         words = line.split()
         if words[:1] in ([".section"], [".text"]):
             is_debug = "debug" in line or "DWARF" in line
-        if place := re.search(rf"^\s*\.loc\s.*{_COMMENT} (.*):(\d+):\d+", line):
+        if place := re.search(rf"^\s*\.loc\s.*?{_COMMENT} (.*?):(\d+)(?::\d+)?(?: @\[.*)?$", line):
             source = (place[1], int(place[2]))
             if source != shown and source in lines:
                 kept.append(f"\t; {source[1]}: {lines[source]}")
