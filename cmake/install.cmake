@@ -11,9 +11,10 @@ function(_msimd_install_folder folder destination strip)
   endif()
   cmake_path(ABSOLUTE_PATH destination BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}")
   foreach(name IN LISTS names)
-    set(installed "$ENV{DESTDIR}${destination}/${name}")
+    _msimd_place_of("${name}" "${destination}" place)
+    set(installed "$ENV{DESTDIR}${place}/${name}")
     file(REMOVE "${installed}") # Within a second of ours, another file would count as up to date.
-    file(INSTALL "${folder}/${name}" DESTINATION "${destination}" USE_SOURCE_PERMISSIONS)
+    file(INSTALL "${folder}/${name}" DESTINATION "${place}" USE_SOURCE_PERMISSIONS)
     if(CMAKE_INSTALL_DO_STRIP AND strip AND NOT name MATCHES "\\.pyi?$")
       execute_process(COMMAND ${strip} "${installed}" COMMAND_ERROR_IS_FATAL ANY)
     endif()
@@ -23,6 +24,15 @@ function(_msimd_install_folder folder destination strip)
     endif()
   endforeach()
   set(CMAKE_INSTALL_MANIFEST_FILES "${CMAKE_INSTALL_MANIFEST_FILES}" PARENT_SCOPE)
+endfunction()
+
+# PyInstaller is told of one folder, the top package's, so hook-a.b.c.py goes from a/b up to a.
+function(_msimd_place_of name destination result)
+  if(name MATCHES "^hook-[^.]+\\.(.+\\.)[^.]+\\.py$")
+    string(REGEX REPLACE "[^.]+\\." "../" upward "${CMAKE_MATCH_1}")
+    get_filename_component(destination "${destination}/${upward}" ABSOLUTE)
+  endif()
+  set(${result} "${destination}" PARENT_SCOPE)
 endfunction()
 
 # A forgotten install(TARGETS) would put the baseline in the loader's place, and nobody would see why it is slow.

@@ -36,6 +36,7 @@ def configure(request_file: str, answer_file: str) -> None:
             "own_flags": _own_flags(targets[name], whole=name in guarded),
             "folders": [request.project.one("CMAKE_SOURCE_DIR"), request.project.one("CMAKE_BINARY_DIR")],
             "staging": str(build.work / "modules" / name) if name in modules else None,
+            "state": request.project.one("SKBUILD_STATE"),
             "build_rpath": [folder for folder in targets[name]["BUILD_RPATH"] if "$<" not in folder],
         }
         own_variants = variants if name in per_target else []

@@ -12,7 +12,7 @@ from msimd_build.integrations.cmake.builds import restored, stored
 from msimd_build.integrations.cmake.project import read_project
 from msimd_build.integrations.cmake.recipe import Recipe
 from msimd_build.integrations.cmake.request import read_request, write_answer
-from msimd_build.pipeline import execute, extension_suffix, plan_kernel_module
+from msimd_build.pipeline import execute, extension_suffix, plan_hook, plan_kernel_module
 from msimd_build.project import kernel_modules, python_modules
 
 
@@ -32,7 +32,7 @@ def configure(request_file: str, answer_file: str) -> None:
     for name, path in kernels.items():
         loaders.append(work / "kernels" / name / (path.stem + suffix))
         details = {"source": str(path), "loader": str(loaders[-1]), "stub": not path.with_suffix(".pyi").exists()}
-        details["editable"] = project.variables.one("SKBUILD_STATE") == "editable"
+        details["state"] = project.variables.one("SKBUILD_STATE")
         recipe = Recipe(name, str(work), stored(project.build), details=details)
         recipes.append(recipe.write(work / "kernels" / f"{name}.json"))
     write_answer(
@@ -52,7 +52,11 @@ def build(recipe_file: str) -> None:
     shutil.rmtree(loader.parent, ignore_errors=True)  # All that it holds is installed.
     source = KernelSource(recipe.name, Path(recipe.details["source"]))
     pipeline = restored(recipe)
-    plan = plan_kernel_module(pipeline, source, loader, stub=recipe.details["stub"])
+    is_editable = recipe.details["state"] == "editable"  # Then the source stays where it is, and has its own types.
+    stub = recipe.details["stub"] and not is_editable
+    plan = plan_kernel_module(pipeline, source, loader, stub=stub, watch="absolute" if is_editable else None)
+    if recipe.details["state"] == "wheel":
+        plan += plan_hook(pipeline, recipe.name, loader.parent, plan.imports[recipe.name])
     needs = " ".join(map(_for_make, plan.sources))
     Path(f"{recipe_file}.d").write_text(f"{_for_make(loader)}: {needs}\n", "utf-8", "surrogateescape")
     execute(plan)

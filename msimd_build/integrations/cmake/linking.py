@@ -13,7 +13,7 @@ from msimd_build.integrations.cmake.builds import restored
 from msimd_build.integrations.cmake.command_line import Runner, configuration, expanded, rewritten, unmarked
 from msimd_build.integrations.cmake.recipe import Recipe
 from msimd_build.integrations.cmake.variant_flags import own_target
-from msimd_build.pipeline import Build, execute, variant_path
+from msimd_build.pipeline import Build, execute, plan_hook, variant_path
 from msimd_build.pipeline.flags import without_float_mode, without_isa
 from msimd_build.pipeline.multiversion import plan_extension, variant_link_flags
 from msimd_build.pipeline.toolchain import with_arch
@@ -53,6 +53,8 @@ class _Link:
                 self.run(target, path)
         self.run(own, output, rpaths)  # last, so that import libraries, maps and depfiles are about this one
         plan, notes = plan_extension(self.build, name, linked, staging / output.name)
+        if self._recipe.details["state"] == "wheel":
+            plan += plan_hook(self.build, name, staging)
         execute(plan)
         self._recipe.note(*notes)
         kept = [target for target in self.build.targets if variant_path(staging / output.name, target) in plan.products]
