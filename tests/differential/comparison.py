@@ -209,12 +209,10 @@ def _difference(expected, outcome, line_offset):
 
 def _is_among(error, acceptable, line_offset):
     kind, message = error
-    words = set(re.findall(r"-?\d+", message))
-    return not acceptable or any(
-        kind == name
-        and all(
-            str(detail) in message if isinstance(detail, str) else str(int(detail)) in words
-            for detail in (*details, line + line_offset)
-        )
-        for name, line, details in acceptable
-    )
+
+    def matches(name, line, details):
+        if name == "IndexError":
+            return {str(int(each)) for each in (*details, line + line_offset)} <= set(re.findall(r"-?\d+", message))
+        return all(text in message for text in details)
+
+    return not acceptable or any(matches(*each) for each in acceptable if each[0] == kind)
