@@ -3,14 +3,14 @@
 import ast
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from msimd_build.compiler.analyses.ranges import is_non_negative, may_be, range_of
 from msimd_build.compiler.frontend import library, limits
 from msimd_build.compiler.frontend.frame import Frame
-from msimd_build.compiler.frontend.operands import Literal, Operand, Scalar, TypeName
-from msimd_build.compiler.frontend.promotion import Number, cast, common_type, number, type_of, unify, widened
+from msimd_build.compiler.frontend.operands import Group, Literal, Operand, Scalar, TypeName
+from msimd_build.compiler.frontend.promotion import Number, cast, common_type, number, truth, type_of, unify, widened
 from msimd_build.compiler.tree import ops
 from msimd_build.compiler.tree.folding import const
 from msimd_build.compiler.tree.types import BOOL, F64, U64
@@ -102,8 +102,17 @@ def unary(symbol: ast.unaryop, operand: Operand) -> Number:
 def compare(symbol: ast.cmpop, left: Operand, right: Operand) -> Number:
     if isinstance(left, TypeName) and isinstance(right, TypeName) and isinstance(symbol, ast.Eq | ast.NotEq):
         return Literal((left == right) == isinstance(symbol, ast.Eq))
+    if isinstance(left, Group) and isinstance(right, Group) and isinstance(symbol, ast.Eq | ast.NotEq):
+        is_even = len(left.items) == len(right.items)
+        pairs = zip(left.items, right.items, strict=False)
+        differences = [compare(ast.NotEq(), *pair) for pair in pairs] if is_even else [Literal(True)]
+        return _any(differences, negate=isinstance(symbol, ast.Eq))
+    if isinstance(symbol, ast.In | ast.NotIn):
+        if not isinstance(right, Group):
+            raise error(f"`in` can search a tuple, but not {right.describe()}", "search it with a loop")
+        return _any([compare(ast.Eq(), left, item) for item in right.items], negate=isinstance(symbol, ast.NotIn))
     if type(symbol) not in OPERATORS:
-        raise error("kernels have no `is` or `in`", "compare numbers with `==`, joined by `or`")
+        raise error("kernels have no `is`", "compare numbers with `==`; no argument is ever None")
     op, function = OPERATORS[type(symbol)]
     a, b = number(left), number(right)
     if isinstance(a, Literal) and isinstance(b, Literal):
@@ -115,6 +124,13 @@ def compare(symbol: ast.cmpop, left: Operand, right: Operand) -> Number:
             as_unsigned = ops.compare(op, cast(a, U64), cast(b, U64))
             return Scalar(ops.select(ops.ge(signed[0], 0), as_unsigned, when_negative))
     return Scalar(ops.compare(op, *unify(a, b)))
+
+
+def _any(tests: Sequence[Number], negate: bool) -> Number:
+    if all(isinstance(test, Literal) for test in tests):
+        return Literal((Literal(True) in tests) != negate)
+    found = ops.balanced(ops.or_, [truth(test) for test in tests])
+    return Scalar(ops.not_(found) if negate else found)
 
 
 def _shift(op: str, value: Value, amount: Value) -> Value:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, reduce
 
-from msimd_build.compiler.analyses.ranges import decide, is_non_negative
+from msimd_build.compiler.analyses.ranges import decide, is_non_negative, range_of
 from msimd_build.compiler.frontend.frame import Frame, escape
 from msimd_build.compiler.frontend.operands import Axis, Group, Literal, Operand, Scalar, View
 from msimd_build.compiler.frontend.promotion import Number, assigned, cast, common_type, number, type_of
@@ -50,6 +50,12 @@ def is_whole(view: View) -> bool:
     return view.axes == tuple(Axis(ops.ZERO, extent) for extent in view.extents)
 
 
+def is_leading(view: View) -> bool:
+    """Whether it is `a[:n]`, for some n."""
+    first, *others = view.axes
+    return first.start is ops.ZERO and bool(first.length) and others == [Axis(ops.ZERO, n) for n in view.extents[1:]]
+
+
 def has_no_gaps(view: View) -> bool:
     """Whether the view is one run of elements, if its array is."""
     inner = len(view.shape) - 1
@@ -83,6 +89,11 @@ def clamped_integer(operand: Operand, what: str) -> Value:
     if isinstance(operand, Scalar) and operand.value.type == U64:
         operand = Scalar(ops.minimum(operand.value, I64.highest))
     return integer(operand, what)
+
+
+def index_between(name: str, start: Value, stop: Value) -> Value:
+    low = range_of(start)[0]
+    return temp(I64, name, (low, max(low, range_of(stop)[1] - 1)))
 
 
 def subscript(frame: Frame, view: View, keys: Sequence[Operand], name: str) -> View:
@@ -154,11 +165,15 @@ def _bounds_of_table(view: View) -> tuple[int, int] | None:
 
 
 def write(frame: Frame, view: View, operand: Operand, name: str, is_update: bool = False) -> None:
-    if view.shape:
-        raise error("a row or slice cannot be assigned at once", "store each element, in a `foreach`")
     value = assigned(operand, view.element, f"an element of '{name}'")
     access = first_element(view)
     frame.emit(s.Store(access.address(), ops.convert(value, access.element), is_update=is_update))
+
+
+def unpack(frame: Frame, view: View, count: int) -> Group:
+    message = f"an array of length %d cannot be unpacked into {count} targets"
+    frame.check(ops.eq(view.shape[0], count), "ValueError", message, view.shape[0])
+    return Group(tuple([read(frame, row(view, const(I64, index))) for index in range(count)]))
 
 
 def size(view: View) -> Value:

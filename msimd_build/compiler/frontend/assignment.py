@@ -2,7 +2,7 @@
 
 import ast
 
-from msimd_build.compiler.frontend import advice, arithmetic, arrays, expressions
+from msimd_build.compiler.frontend import advice, arithmetic, arrays, expressions, slices
 from msimd_build.compiler.frontend.expressions import Outer, evaluate
 from msimd_build.compiler.frontend.frame import Declared, Frame
 from msimd_build.compiler.frontend.operands import (
@@ -46,8 +46,10 @@ def store(frame: Frame, target: ast.expr, operand: Operand, source: ast.expr | N
             case ast.Name(name):
                 bind(frame, name, operand, _is_conversion(frame, source))
             case ast.Subscript():
-                arrays.write(frame, expressions.element(frame, target), operand, spelling(target.value))
+                slices.store(frame, expressions.element(frame, target), operand, spelling(target.value))
             case ast.Tuple(targets) | ast.List(targets):
+                if isinstance(operand, View):
+                    operand = arrays.unpack(frame, operand, len(targets))
                 if not isinstance(operand, Group) or len(operand.items) != len(targets):
                     raise error(f"{operand.describe()} cannot be unpacked into {len(targets)} targets")
                 sources = source.elts if isinstance(source, ast.Tuple) else [None] * len(targets)

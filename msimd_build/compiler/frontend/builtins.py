@@ -1,5 +1,6 @@
 """The functions that a kernel can call without defining them."""
 
+import ast
 import builtins
 import inspect
 import math
@@ -44,7 +45,7 @@ def call(frame: Frame, name: str, arguments: list[Operand], keywords: dict[str, 
         raise error(f"wrong arguments for {name}(): {problem}") from None
     literals = [argument for argument in arguments if isinstance(argument, Literal)]
     in_python = getattr(math, name[5:]) if name.startswith("math.") else getattr(builtins, name, None)
-    if in_python and len(literals) == len(arguments) and not keywords:
+    if in_python and name not in ("pow", "divmod") and len(literals) == len(arguments) and not keywords:
         return arithmetic.fold(in_python, *literals)
     return handler(frame, *arguments, **keywords)
 
@@ -70,6 +71,10 @@ def _len(frame: Frame, x: Operand, /) -> Operand:
 def _abs(frame: Frame, x: Operand, /) -> Operand:
     (value,) = unify(number(x))
     return Scalar(value if value.type.kind == "u" else ops.apply("abs", value))
+
+
+def _divmod(frame: Frame, x: Operand, y: Operand, /) -> Operand:
+    return Group((arithmetic.binary(frame, ast.FloorDiv(), x, y), arithmetic.binary(frame, ast.Mod(), x, y)))
 
 
 def _extreme(op: str, frame: Frame, first: Operand, /, *others: Operand) -> Operand:
@@ -266,6 +271,8 @@ FUNCTIONS: dict[str, Handler] = {
     "len": _len,
     "abs": _abs,
     "round": _round,
+    "pow": lambda frame, x, y, /: arithmetic.binary(frame, ast.Pow(), x, y),
+    "divmod": _divmod,
     **{op: partial(_extreme, op) for op in ("min", "max")},
     "fma": _fma,
     "bitcast": _bitcast,

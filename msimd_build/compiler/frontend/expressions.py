@@ -39,10 +39,15 @@ class Outer(Operand):
     before: Operand
     spread: s.Spread
 
+    def describe(self) -> str:
+        return self.before.describe()
+
     def misuse(self, name: str, verb: str) -> UserError:
+        is_flag = isinstance(self.before, Scalar) and self.before.value.type.is_bool
+        forms = f"`{name} |= …` or `{name} &= …`" if is_flag else f"`{name} += …` or `{name} = max({name}, …)`"
         return error(
             f"'{name}' is {verb} here, so it would carry a value between iterations of the `{self.spread.kind}`",
-            f"an outer variable can only be reduced, as in `{name} += …` or `{name} = max({name}, …)`; "
+            f"an outer variable can only be reduced, as in {forms}; "
             "use a new name for a value of one iteration, or `range` for a loop that must run in order",
         )
 
@@ -165,12 +170,14 @@ def _attribute(frame: Frame, node: ast.Attribute) -> Operand:
             if view.true_shape:
                 raise error("an ArrayND is indexed flat, and shows no shape", "use `.size`, or declare its rank")
             return Group(tuple(map(Scalar, view.shape)))
+        case View() as view, "ndim":
+            return Scalar(view.true_shape[0]) if view.true_shape else Literal(len(view.shape))
         case View() as view, "size":
             return Scalar(arrays.size(view))
         case View() as view, "dtype":
             return TypeName(view.element)
         case operand, name:
-            known = ["shape", "size", "dtype"] if isinstance(operand, View) else []
+            known = ["shape", "ndim", "size", "dtype"] if isinstance(operand, View) else []
             raise error(f"in a kernel, {operand.describe()} has no `.{name}`", advice.instead_of(name, known))
     raise AssertionError
 
@@ -210,6 +217,8 @@ def _subscript(frame: Frame, node: ast.Subscript) -> Operand:
             if not -len(items) <= position < len(items):
                 raise error(f"index {position} is out of bounds for {base.describe()}")
             return items[position]
+        case Group(items), [arrays.Slice(None | Literal(int()) as start, None | Literal(int()) as stop)]:
+            return Group(items[slice(*(end and end.number for end in (start, stop)))])
         case Group(), _:
             base = arrays.table(base, spelling(node.value))
     if not isinstance(base, View):
@@ -228,7 +237,7 @@ def arguments(frame: Frame, node: ast.Call) -> tuple[list[Operand], dict[str, Op
 
 def _call(frame: Frame, node: ast.Call) -> Operand:
     callee = evaluate(frame, node.func)
-    if isinstance(callee, Builtin) and callee.name in ("range", *vocabulary.SPREADS):
+    if isinstance(callee, Builtin) and callee.name in (*vocabulary.ITERABLES, *vocabulary.SPREADS):
         raise error(f"{callee.name}() can only be what a `for` loops over")
     positional, keywords = arguments(frame, node)
     match callee, positional:

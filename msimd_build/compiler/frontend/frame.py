@@ -141,12 +141,14 @@ class Frame:
 
     def check(self, condition: Value, exception: str, message: str, *values: Value) -> None:
         """`message` is a template for `msimd_fail`, so the caller escapes any text of the user's in it."""
-        if condition.constant is True:
-            return
         where = self.site.location
         place = f"{PurePath(where.file).name}, line {where.line}: {where.text.strip()[:120]}"
         text = f"{escape(self.unit.name)}(): {message} ({escape(place)})"
-        self.emit(s.Check(condition, s.Fault(exception, text, values)))
+        self.require(condition, s.Fault(exception, text, values))
+
+    def require(self, condition: Value, fault: s.Fault) -> None:
+        if condition.constant is not True:
+            self.emit(s.Check(condition, fault))
 
 
 Inliner = Callable[[Frame, Definition, list[Operand], dict[str, Operand]], Operand]

@@ -1,5 +1,6 @@
 """Turns a kernel into one function for each choice of its type variables."""
 
+import ast
 import itertools
 import math
 from collections.abc import Iterator
@@ -76,7 +77,8 @@ def elaborate(modules: Modules, kernel: Definition, bindings: Bindings, target: 
             result = calls.run(frame, list(arguments))
             if not unit.problems:
                 result = _with_types(result)
-                results = _result_words(result)
+                with frame.at(_last_return(definition)):
+                    results = _result_words(result)
     except TooLarge:
         cause = f"{kernel.name}() has more than {limits.KERNEL_SIZE:,} expressions once its helpers are written out"
         unit.problems = [Problem(cause, "call the helpers from loops", kernel.module.source.location(kernel.node))]
@@ -126,6 +128,11 @@ def _check_defaults(frame: Frame, kernel: Definition) -> None:
                 conformed(frame, formal.default, formal.annotation, f"'{formal.name}'")
 
 
+def _last_return(definition: Definition) -> ast.stmt:
+    returns = [node for node in ast.walk(definition.node) if isinstance(node, ast.Return)]
+    return max(returns, key=lambda node: node.lineno, default=definition.node)
+
+
 def _with_types(result: Operand) -> Operand:
     if isinstance(result, Group):
         return Group(tuple(map(_with_types, result.items)))
@@ -138,12 +145,13 @@ def _result_words(result: Operand) -> list[Value]:
         match item:
             case Scalar(value):
                 words.append(value)
-            case View() if arrays.is_whole(item) and all(map(_is_new, item.origin.lineage())):
+            case View() if _can_return(item, arrays.views_in(result)):
                 words += [item.pointer, *item.shape, *item.true_shape]
             case View():
                 raise error(
-                    "a kernel can return only a whole array that it made with `empty`, `zeros` or `empty_like`",
-                    "copy the elements into a new array, or return a count and slice in the caller",
+                    "a kernel can return only an array that it made with `empty`, `zeros` or `empty_like`, "
+                    "whole or as one `a[:n]`",
+                    "the caller has its own arrays already; copy any other into a new array",
                 )
             case Broken():
                 raise Reported
@@ -154,8 +162,13 @@ def _result_words(result: Operand) -> list[Value]:
     return words
 
 
-def _is_new(origin: Origin) -> bool:
-    return origin.kind == "allocation" or (origin.kind == "merge" and not origin.partial)
+def _can_return(view: View, returned: list[View]) -> bool:
+    """The runtime knows a result by the start of its block, so two results in one block must be the same."""
+    lineage = view.origin.lineage()
+    if not arrays.is_leading(view) or any(each.kind in ("argument", "table") or each.displaced for each in lineage):
+        return False
+    is_whole = arrays.is_whole(view) and not any(each.partial for each in lineage)
+    return is_whole or sum(view.origin.may_overlap(other.origin) for other in returned) == 1
 
 
 def _stores_into_tables(body: s.Body) -> list[Problem]:

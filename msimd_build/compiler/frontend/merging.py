@@ -77,6 +77,7 @@ def conform(operand: Operand, model: Operand, name: str) -> list[Value]:
         case View(), View() if model.describe() == operand.describe():
             model.origin.sources.append(operand.origin)
             model.origin.partial |= not arrays.is_whole(operand)
+            model.origin.displaced |= not arrays.is_leading(operand)
             return arrays.words(operand)
     if operand != model:
         raise _mismatch(name, model, operand)

@@ -8,11 +8,12 @@ from typing import Any
 from msimd_build.compiler.frontend import advice, assignment, loops, merging, reductions
 from msimd_build.compiler.frontend.expressions import condition, evaluate
 from msimd_build.compiler.frontend.frame import Frame, Reported, escape
-from msimd_build.compiler.frontend.operands import Broken, Builtin, Literal, Nothing, Operand
+from msimd_build.compiler.frontend.operands import Broken, Builtin, Literal, Nothing, Operand, Text
 from msimd_build.compiler.frontend.promotion import truth
-from msimd_build.compiler.frontend.source import assigned_names, spelling
+from msimd_build.compiler.frontend.source import assigned_names
 from msimd_build.compiler.tree import ops
 from msimd_build.compiler.tree import statements as s
+from msimd_build.compiler.tree.values import Value
 from msimd_build.errors import UserError, error
 
 RESULT = "the result"
@@ -96,18 +97,19 @@ def give(frame: Frame, operand: Operand) -> None:
     frame.returns.append(merging.leave(frame, {RESULT: operand}))
 
 
-def _message(node: ast.expr | None, default: str) -> str:
-    match node:
+def _raise_unless(frame: Frame, outcome: Value, exception: str, message: ast.expr | None) -> None:
+    """The author's own message arrives as it is, as it would from Python."""
+    match message and evaluate(frame, message):
         case None:
-            return escape(default)
-        case ast.Constant(str(text)):
-            return escape(text)
-    raise error("a kernel's message must be a plain string", "leave the values out of it")
+            frame.check(outcome, exception, "raised here")
+        case Text(text):
+            frame.require(outcome, s.Fault(exception, escape(text)))
+        case _:
+            raise error("a kernel's message must be a plain string", "leave the values out of it")
 
 
 def _assert(frame: Frame, node: ast.Assert) -> bool:
-    outcome = truth(condition(frame, node.test))
-    frame.check(outcome, "AssertionError", _message(node.msg, f"assert {spelling(node.test)}"))
+    _raise_unless(frame, truth(condition(frame, node.test)), "AssertionError", node.msg)
     return True
 
 
@@ -115,7 +117,7 @@ def _raise(frame: Frame, node: ast.Raise) -> bool:
     match node.exc:
         case ast.Name(name) | ast.Call(ast.Name(name), [] | [_], []) if not node.cause and _is_plain_exception(name):
             message = node.exc.args[0] if isinstance(node.exc, ast.Call) and node.exc.args else None
-            frame.check(ops.FALSE, name, _message(message, name))
+            _raise_unless(frame, ops.FALSE, name, message)
             return False
     raise error("a kernel can raise only a built-in exception", 'write `raise ValueError("text")`')
 

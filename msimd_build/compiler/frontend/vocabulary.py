@@ -8,6 +8,7 @@ from msimd_build.compiler.frontend.operands import ARRAY_RANKS, Builtin, Literal
 from msimd_build.compiler.tree.types import BOOL, F64, I64, SCALARS
 
 SPREADS = ("foreach", "parallel", "workgroup")
+ITERABLES = ("range", "enumerate", "zip", "reversed")
 
 
 def _builtins(*names: str) -> dict[str, Operand]:
@@ -18,7 +19,7 @@ PYTHON: dict[str, Operand] = {
     "int": TypeName(I64),
     "float": TypeName(F64),
     "bool": TypeName(BOOL),
-    **_builtins("len", "abs", "round", "min", "max", "range", "tuple"),
+    **_builtins("len", "abs", "round", "min", "max", "pow", "divmod", "tuple", *ITERABLES),
 }
 _INTRINSICS = _builtins("has_fma", "truncate", "unlikely", "lane_by_lane", "pick", "polynomial")
 _MATH = _builtins(*(name for name in FUNCTIONS if name.startswith("math.")))

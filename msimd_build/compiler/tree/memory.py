@@ -20,6 +20,7 @@ class Origin:
     kind: Literal["argument", "table", "allocation", "merge"]
     sources: list["Origin"] = field(default_factory=list)
     partial: bool = False  # a merge that may hold a view of a source
+    displaced: bool = False  # and that view may be other than `a[:n]`
     outlives_iteration: bool = False  # an allocation that a later iteration of some loop may still use
     is_returned: bool = False
     twins: list["Origin"] = field(default_factory=list)  # of an output: the inputs that may be the very same view
