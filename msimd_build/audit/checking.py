@@ -1,5 +1,6 @@
 """Holds each binary of a package to what will have been checked when it runs."""
 
+import importlib.util
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -116,6 +117,9 @@ class _Checker:
             return []
 
     def _check_image(self, name: str, image: Image, duty: _Duty | None) -> None:
+        if image.arch == "x86_64" and importlib.util.find_spec("iced_x86") is None:
+            reason = "x86-64 code needs `pip install iced-x86`, which takes a Rust compiler where it has no wheel"
+            raise self._package.unreadable(name, reason)
         found = survey(image)
         used = frozenset().union(*(use.features for use in found.uses if not use.is_guarded))
         if duty is None and image.arch in self._baselines:

@@ -12,7 +12,7 @@ from functools import cache, lru_cache
 import capstone
 
 from msimd_build.audit.decoding.run import FloatEvent, Flow, Needs, Run, Special
-from msimd_build.audit.images import Image, Section
+from msimd_build.audit.images import Section
 from msimd_build.targets import floor
 
 # Capstone's groups are LLVM's predicates, such as HasDotProd and HasSVEorSME. These few are not the feature's name.
@@ -74,6 +74,8 @@ def _needs(word: int) -> Needs | None:
 def _decoded_needs(word: int) -> Needs | None:
     if word & 0xFFFF_F01F == 0xD503_201F:  # A hint, such as `bti` or `paciasp`: a no-op on a CPU that does not know it.
         return None
+    if word & 0xFFFF_FFE0 == 0x04E0_E3E0:
+        return Special.CNTD
     instruction = _decode(word)
     if instruction is None:
         return Special.UNDECODABLE
@@ -114,7 +116,7 @@ class Aarch64Decoder:
     alignment = 4
     padding = re.compile(rb"(?:\0{4}|\x1f\x20\x03\xd5)*+")
 
-    def __init__(self, image: Image, section: Section) -> None:
+    def __init__(self, section: Section) -> None:
         self._base = section.address
         self._words = array("I", section.content + bytes(-len(section.content) % 4))
 

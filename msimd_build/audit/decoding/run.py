@@ -14,6 +14,7 @@ class Special(Enum):
     PROBE = auto()  # Asks the CPU what it has.
     XGETBV = auto()
     SHADOW_STACK_READ = auto()
+    CNTD = auto()  # Reads the length of SVE's vectors.
     FLOAT_CONTROL = auto()  # Writes the register that holds flush-to-zero.
 
 

@@ -86,7 +86,10 @@ class Trace:
             if address == piece.end or not self._is_open(address):
                 continue
             run = self._run(address, piece)
-            if continuing or self._is_code(run, start, piece, after_data):
+            if not continuing and self._is_jumped_over(run, start, piece):
+                address = self._jumps[start]
+                self.inferred_data += address - run.start
+            elif continuing or self._is_code(run, start, piece, after_data):
                 self._record(run, piece)
                 address, after_data, continuing = run.end, False, run.flow in _GOES_ON
             else:
@@ -95,7 +98,7 @@ class Trace:
     def _is_code(self, run: Run, before_padding: int, piece: Piece, after_data: bool) -> bool:
         """Whether a run that no known branch leads to is code."""
         starts = (before_padding, run.start)
-        if not self._reads.isdisjoint(starts) or self._is_jumped_over(run, before_padding, piece):
+        if not self._reads.isdisjoint(starts):
             return False
         if after_data:
             return self._is_convincing(run, piece, 2 * _CONVINCING_COUNT)
@@ -110,7 +113,7 @@ class Trace:
         """As in `jmp 1f; .byte ...; 1:`. A `switch` could lead there, and an exception's handler would branch."""
         if piece.evidence is Evidence.NONE or piece.start in self._switches or start not in self._jumps or run.branches:
             return False
-        return self._settled.find(1, start - self._base, piece.end - self._base) == self._jumps[start] - self._base
+        return self._next_settled(start, piece.end) == self._jumps[start]
 
     def _is_plausible(self, run: Run, piece: Piece) -> bool:
         """Whether a programmer or a compiler might have written it."""
@@ -171,7 +174,7 @@ class Trace:
         alignment, stop = self.decoder.alignment, self._open_until(run.start, piece)
         is_read = before_padding in self._reads or run.start in self._reads
         if is_read and self._is_pe and piece.evidence is Evidence.FUNCTION:
-            return stop  # MSVC's tables of bytes come last.
+            return self._next_settled(run.start, piece.end)  # MSVC's tables of bytes come last.
         resume = max(run.start + 1, run.end - alignment)
         resume = min(resume + -resume % alignment, stop)
         self.inferred_data += 0 if is_read else resume - run.start
@@ -181,7 +184,9 @@ class Trace:
         return not self._settled[address - self._base]
 
     def _open_until(self, start: int, piece: Piece) -> int:
-        stop = min(piece.end, start + _LONGEST_RUN)
+        return self._next_settled(start, min(piece.end, start + _LONGEST_RUN))
+
+    def _next_settled(self, start: int, stop: int) -> int:
         offset = self._settled.find(1, start - self._base, stop - self._base)
         return stop if offset < 0 else self._base + offset
 

@@ -11,7 +11,7 @@ import iced_x86 as iced
 from iced_x86 import FlowControl, Mnemonic, OpKind, Register
 
 from msimd_build.audit.decoding.run import FloatEvent, Flow, Needs, Run, Special
-from msimd_build.audit.images import Image, Section
+from msimd_build.audit.images import Section
 from msimd_build.targets import architecture, floor
 from msimd_build.targets.names import feature_spellings, spelling_key
 
@@ -101,9 +101,9 @@ class X86Decoder:
     alignment = 16
     padding = re.compile(rb"(?:[\x00\xcc]|\x66*\x2e?(?:\x90|\x0f\x1f(?:\x00|\x40\x00|\x44\0\0|\x80\0{4}|\x84\0{5})))*+")
 
-    def __init__(self, image: Image, section: Section) -> None:
+    def __init__(self, section: Section, *, tables_in_code: bool) -> None:
         self._section = section
-        self._tables_in_code = image.format == "PE"
+        self._tables_in_code = tables_in_code
         self._decoder = iced.Decoder(64, section.content, ip=section.address)
         self._kinds: dict[int, _Kind | None] = {}
 

@@ -1,6 +1,6 @@
 """Reads ELF."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import pairwise
 from pathlib import Path
 
@@ -45,8 +45,8 @@ def read(path: Path) -> list[Image]:
             [*_symbols(defined), *(Symbol(each.address, each.size) for each in binary.functions if each.size)],
             list(_declared_data(defined, code)),
             pointers,
-            [*(function.address for function in binary.ctor_functions), *import_steps(binary, exports, pointers)],
-            frozenset(text(symbol.name) for symbol in binary.imported_symbols),
+            [*_constructors(binary, pointers), *import_steps(binary, exports, pointers)],
+            frozenset(text(symbol.name) for symbol in binary.dynamic_symbols if not symbol.shndx),
             frozenset(exports),
         )
     ]
@@ -105,6 +105,14 @@ def _declared_data(defined: list[ELF.Symbol], code: list[Section]) -> Iterator[r
             marks.append((symbol.value, mark))
     marks.sort()
     yield from (range(start, end) for (start, mark), (end, _) in pairwise(marks) if mark == "$d")
+
+
+def _constructors(binary: ELF.Binary, pointers: Mapping[int, int]) -> Iterator[int]:
+    """Some linkers write the array's entries in place. LLD leaves zeros there, for relocations to fill."""
+    yield from (function.address for function in binary.ctor_functions)
+    start, size = binary.get(ELF.DynamicEntry.TAG.INIT_ARRAY), binary.get(ELF.DynamicEntry.TAG.INIT_ARRAYSZ)
+    if start and size:
+        yield from (target for slot, target in pointers.items() if 0 <= slot - start.value < size.value)
 
 
 def _pointers(binary: ELF.Binary) -> Iterator[tuple[int, int]]:

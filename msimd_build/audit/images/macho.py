@@ -19,7 +19,7 @@ from msimd_build.audit.images.image import (
 
 _ARCHITECTURES = {MachO.Header.CPU_TYPE.X86_64: "x86_64", MachO.Header.CPU_TYPE.ARM64: "aarch64"}
 _LINKED = (MachO.Header.FILE_TYPE.BUNDLE, MachO.Header.FILE_TYPE.DYLIB, MachO.Header.FILE_TYPE.EXECUTE)
-_INSTRUCTIONS = MachO.Section.FLAGS.PURE_INSTRUCTIONS.value | MachO.Section.FLAGS.SOME_INSTRUCTIONS.value
+_INSTRUCTIONS = (MachO.Section.FLAGS.PURE_INSTRUCTIONS, MachO.Section.FLAGS.SOME_INSTRUCTIONS)
 _HEADER_SIZE = 32
 _KIND_BITS, _DEFINED_IN_SECTION = 0xEE, 0x0E  # N_STAB | N_TYPE, and N_SECT.
 
@@ -46,7 +46,7 @@ def _image(binary: MachO.Binary) -> Image:
     code = sorted(
         read_section(section.virtual_address, section.content, section.size)
         for section in binary.sections
-        if section.flags.value & _INSTRUCTIONS and section.size
+        if any(map(section.has, _INSTRUCTIONS)) and section.size
     )
     span = range(code[0].address, code[-1].end) if code else range(0)
     labels = [

@@ -35,7 +35,7 @@ from msimd_build.integrations.cli.output import (
 
 JSON_VERSION = 1
 SOUND, FINDINGS, UNREADABLE = 0, 1, 2
-_DECODERS = ("capstone", "iced_x86", "lief")
+_DECODERS = ("capstone", "lief")  # Not iced_x86, which the extra leaves out where it has no wheel.
 _FINDINGS_PER_FILE = 10
 _REBUILD = "build the wheel again, and look for a step that drops, renames or replaces its files"
 _REMEDIES: dict[FindingKind, str] = {
@@ -133,4 +133,5 @@ def _verdict(report: Report) -> str:
     if set(roles) == {"other"}:
         return "No findings. Nothing here was built per target, so the levels are only reported."
     checked = f"{counted(roles.count('loader'), 'loader')} and {counted(roles.count('variant'), 'variant')}"
-    return styled(f"Sound: {checked}, with no instruction beyond its target.", "green")
+    is_qualified = any(note.kind in ("allowed", "own-dispatch") for note in report.notes)
+    return styled(f"Sound: {checked}{', if the code noted above guards itself' if is_qualified else ''}.", "green")
