@@ -146,7 +146,17 @@ class _Pair:
         if not slope.terms or not is_parallel or any(self.nest.index in span.atoms for span in spans):
             return ops.FALSE
         size = -slope if (slope.constant or 0) < 0 else slope
-        return self.nest.holds([size - 1, *(size + span - 1 for span in spans)])
+        return ops.or_(self.nest.holds(size + span - 1 for span in spans), self._columns_apart(x, y))
+
+    def _columns_apart(self, x: Polynomial, y: Polynomial) -> Value:
+        """Whether each iteration keeps to a column of its own, as in a[j * n + i]."""
+        for pitch in filter(self.nest.is_invariant, x.atoms):
+            column, other_column = x.split(pitch)[1], y.split(pitch)[1]
+            fixed = self._fixed_step(column, other_column)
+            if fixed and not fixed[1].terms:
+                reach = Polynomial.of(ops.mul(ops.sub(self.loop.count, 1), fixed[0]))
+                return self.nest.holds([Polynomial.of(pitch) - reach - 1])
+        return ops.FALSE
 
     def _below(self, x: Polynomial, y: Polynomial, which: int) -> Value:
         """Whether every x of the whole loop is below every y."""

@@ -117,8 +117,8 @@ class Narrowing:
             inner = inner.args[0]
         inner = inner.args[0] if value.op == "abs" else inner
         exact = self._exact_type(*inner.args) if inner.op in ("add", "sub") else None
-        if not exact or exact.bits > 16:
-            return None
+        if not exact or exact.bits > 16 or (inner.op == "sub" and not inner.type.is_signed):
+            return None  # an unsigned difference wraps before it is clamped
         a, b = (self.at(side, exact) for side in inner.args)
         if value.op == "abs" and inner.op == "sub":
             return ops.convert(ops.sub(ops.maximum(a, b), ops.minimum(a, b)), exact.as_unsigned())

@@ -165,32 +165,35 @@ def _masked(scope, depth):
     return Code(f"({a} & {scope.draft.pick(1, 15, 127, 255, 255, 256, 1023, 32767, 65535)})", widened(a.type))
 
 
+def _working_type(draft):
+    """Small integers are computed as i32, unless the author converts them."""
+    return draft.pick("i32", "i32", "i32", "i32", "u32", "i64", "u64")
+
+
 def _clamped(scope, depth):
     """Often a saturating sum or difference, or nearly one."""
-    draft, type = scope.draft, scope.draft.type(SMALL)
-    a, b = (
-        expression(scope, depth - 1, (type,)),
-        expression(scope, 0, (type if draft.chance(0.8) else draft.type(SMALL),)),
-    )
-    inner = Code(f"({a} {draft.pick('+', '-')} {b})", "i32") if draft.chance(0.6) else typed(scope, depth, "i32")
+    draft, type, wide = scope.draft, scope.draft.type(SMALL), _working_type(scope.draft)
+    a = expression(scope, depth - 1, (type,)).to(wide)
+    b = expression(scope, 0, (type if draft.chance(0.8) else draft.type(SMALL),)).to(wide)
+    inner = f"({a} {draft.pick('+', '-')} {b})" if draft.chance(0.6) else typed(scope, depth, wide)
     ends = LIMITS[type if draft.chance(0.8) else draft.pick(*SMALL)]
-    low, high = (spelt(end + draft.pick(0, 0, 0, 0, 0, 1, -1)) for end in ends)
+    low, high = (spelt(max(end + draft.pick(0, 0, 0, 0, 0, 1, -1), LIMITS[wide][0])) for end in ends)
     forms = ("min(max({0}, {1}), {2})", "max(min({0}, {2}), {1})", "min({0}, {2})", "max({0}, {1})")
-    return Code(
-        draft.pick(*forms, *forms, "max(min({0}, {1}), {2})", "abs(min({0}, {2}))").format(inner, low, high), "i32"
-    )
+    form = draft.pick(*forms, *forms, "max(min({0}, {1}), {2})", "abs(min({0}, {2}))")
+    return Code(form.format(inner, low, high), wide)
 
 
 def blend(scope, depth):
     """The shapes that have instructions of their own, for small integers."""
-    a, b, c = (expression(scope, depth - 1, SMALL) for _ in range(3))
+    wide = _working_type(scope.draft)
+    a, b, c = (expression(scope, depth - 1, SMALL).to(wide) for _ in range(3))
     forms = (
         *("({a} * {b})", "({a} * {b})", "abs({a} - {b})", "abs({a} - {b})", "(({a} - {b}) * ({a} - {b}))"),
         *("(({a} + {b} + 1) >> 1)", "(({a} + {b}) // 2)", "(({a} * {b}) >> 8)", "(({a} * {b}) >> 16)"),
         *("(({a} * {b} + 16384) >> 15)", "(({a} * {c} + {b} * (255 - {c})) // 255)", "({a} * {b} + {c})"),
         *("((77 * {a} + 150 * {b} + 29 * {c} + 128) >> 8)", "({a} * {b} - {a} * {c})", "({a} * 3)"),
     )
-    return Code(scope.draft.pick(*forms).format(a=a, b=b, c=c), "i32")
+    return Code(scope.draft.pick(*forms).format(a=a, b=b, c=c), wide)
 
 
 def _fused(scope, depth):
