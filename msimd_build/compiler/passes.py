@@ -18,6 +18,7 @@ from msimd_build.compiler.machine import Machine
 from msimd_build.compiler.transforms.barriers import lower_barriers
 from msimd_build.compiler.transforms.dead_code import remove_dead_code
 from msimd_build.compiler.transforms.loops import plain_loops
+from msimd_build.compiler.transforms.regions import shape_regions
 from msimd_build.compiler.transforms.simplify import simplify
 from msimd_build.compiler.transforms.stack import reserve_small_arrays
 from msimd_build.compiler.transforms.stores import merge_stores
@@ -46,6 +47,8 @@ def prepare(function: s.Function) -> s.Function:
     for loop in _spreads(function):
         if loop.kind != "foreach":
             refuse_collisions(loop)
+    function = shape_regions(function)
+    for loop in _spreads(function):
         dependences(loop, limits.WIDTH)
     return function
 

@@ -76,6 +76,15 @@ def test_private_variables_live_across_barriers(module):
         assert_array_equal(out, wanted)
 
 
+@pytest.mark.parametrize(("first", "only"), [(-1, -1), (0, 0), (24, 7), (30, 256), (2**63 - 1, 257)])
+def test_a_tile_with_a_partial_row_and_work_for_only_some(module, first, only):
+    for x in inputs():
+        t = np.arange(len(x))
+        mirrored = np.pad(x + t // 16, (0, -len(x) % 12)).reshape(-1, 12)[:, ::-1].ravel()[t]
+        wanted = np.select([t == only, t < first], [-t, mirrored], x)
+        assert_array_equal(after(module.rows_of_twelve, x, first, only), wanted)
+
+
 def test_reductions_span_barriers(module):
     for x in inputs():
         assert module.reductions(x.astype(np.float32)) == (1 + 3 * x.sum(), x.min(), x[::-1].argmin())

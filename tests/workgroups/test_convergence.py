@@ -114,6 +114,11 @@ def test_a_missing_barrier_that_is_plain_to_see_is_refused(body):
     assert "put a barrier() between" in refusal(body).remedy
 
 
+def test_a_collision_names_the_local_array():
+    module = MODULE.replace("    for t", "    tile = local(4, i32)\n    for t")
+    assert "the same element of 'tile'" in refusal("tile[0] += 1", module).cause
+
+
 def after_each_branch(change):
     """A pass that replaces an `if`, and the convergent statement that follows it, with `change` of the two."""
 

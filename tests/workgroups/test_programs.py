@@ -11,6 +11,9 @@ from support.kernels import kernel_source, load, variant_files
 from support.levels import HOST, LEVELS, RUNNABLE
 from support.tools import require
 
+from msimd_build.compiler.llvm.driver import explain
+from msimd_build.targets import parse_target
+
 SAMPLES = Path(__file__).with_name("samples")
 EMULATED = {"x86-64": "qemu64", "x86-64-v2": "Nehalem", "x86-64-v3": "Haswell"}
 
@@ -68,6 +71,14 @@ def test_natively(files, program, target):
     for arguments, output, wanted in calls(program):
         kernel(*arguments)
         np.testing.assert_array_equal(arguments[output], wanted)
+
+
+def test_a_tile_is_read_by_rows_and_only_the_running_total_crosses_barriers():
+    reports = explain(kernel_source(SAMPLES / "programs.py"), parse_target("x86-64-v3"), "x86_64-unknown-linux-gnu")
+    product = [report for report in reports if report.kernel == "matrix_product"]
+    assert {access.pattern for report in product for access in report.accesses} == {"contiguous", "uniform"}
+    assert not any(report.remaining_checks for report in product)
+    assert max(sum(access.stores for access in report.accesses) for report in product) == 2
 
 
 def without_numpy(argument):

@@ -16,6 +16,8 @@ from msimd_build.compiler.tree.types import F64, I64, POINTER, U8, U64, Type
 from msimd_build.compiler.tree.values import Value, node, temp
 from msimd_build.errors import error
 
+UNNAMED = "a new array"  # until a variable holds it
+
 
 @dataclass(frozen=True)
 class Slice(Operand):
@@ -209,7 +211,7 @@ def allocate(frame: Frame, shape: Sequence[Value], element: Type, zeroed: bool) 
     magnitude = reduce(ops.mul, [ops.convert(ops.maximum(extent, 1), F64) for extent in shape])
     frame.check(ops.lt(magnitude, LENGTH_BOUNDS[1]), "MemoryError", "the array is too large")
     extents = [ops.minimum(_at_least_zero(extent), LENGTH_BOUNDS[1]) for extent in shape]
-    origin, pointer = Origin("a new array", "allocation"), temp(POINTER, "new")
+    origin, pointer = Origin(UNNAMED, "allocation"), temp(POINTER, "new")
     frame.emit(s.Allocate(pointer, origin, reduce(ops.mul, extents, const(I64, element.bytes)), zeroed))
     return _dense(origin, element, pointer, extents)
 

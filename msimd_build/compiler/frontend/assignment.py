@@ -36,6 +36,8 @@ def bind(frame: Frame, name: str, operand: Operand, stated: bool = False) -> Non
     elif isinstance(operand, Number) or name in frame.declared:
         was = held.describe() if held else f"of type {frame.declared[name].type}"
         raise error(f"'{name}' is {was}, and cannot become {operand.describe()}", "use another name")
+    elif isinstance(operand, View) and operand.origin.name == arrays.UNNAMED:
+        operand.origin.name = name
     frame.variables[name] = operand
 
 

@@ -7,6 +7,7 @@ crosses from one region to another goes through memory.
 from dataclasses import replace
 
 from msimd_build.compiler.analyses.convergence import refuse_divergent_barriers
+from msimd_build.compiler.analyses.ranges import range_of
 from msimd_build.compiler.analyses.uniformity import Uniformity
 from msimd_build.compiler.transforms.loops import plain, plain_loops, redirected
 from msimd_build.compiler.tree import ops
@@ -16,7 +17,18 @@ from msimd_build.compiler.tree.memory import Access, Origin
 from msimd_build.compiler.tree.reductions import with_initial
 from msimd_build.compiler.tree.types import POINTER, U8, Type
 from msimd_build.compiler.tree.values import Value, subvalues, temp
-from msimd_build.compiler.tree.walk import all_operands, contains, defined_in, escapes, results, rewrite, walk
+from msimd_build.compiler.tree.walk import (
+    all_operands,
+    contains,
+    defined_in,
+    escapes,
+    operands,
+    results,
+    rewrite,
+    rewrite_values,
+    walk,
+    with_bodies,
+)
 
 _MOST_ITEMS = 2**56
 
@@ -54,11 +66,44 @@ def _set_tail_apart(block: s.Statement) -> s.Statement:
     return replace(block, body=[*block.body[:cut], tail, s.Jump(block.label, tail.label.values)])
 
 
+def _with_variables_named(body: s.Body, uniformity: Uniformity) -> s.Body:
+    """Puts a varying variable that crosses a barrier behind a temp, or all that it was made from would cross instead.
+
+    One that follows from the work-item's number is left to be computed again, so that its pattern is not lost.
+    """
+    if not contains(body, s.Barrier):
+        return body
+    body = [with_bodies(each, lambda inner: _with_variables_named(inner, uniformity)) for each in body]
+    pins: dict[Value, int] = {}
+    for position in range(len(body)):
+        match body[position]:
+            case s.Pin(value) if any(each.op == "temp" and not uniformity.stride(each) for each in subvalues([value])):
+                pins.setdefault(value, position)
+            case statement if pins and contains([statement], s.Barrier):
+                later = all_operands(body[position:])
+                reached = {*later, *(arg for each in subvalues(later, pins.__contains__) for arg in each.args)}
+                names = {value: _temp_for(value) for value in pins if value in reached}
+                for value, name in names.items():
+                    body[pins[value]] = s.Let(name, value, site=body[pins[value]].site)
+                body[position:] = rewrite_values(body[position:], ops.Rewriter(names))
+                pins = {}
+    return body
+
+
+def _temp_for(value: Value) -> Value:
+    return temp(value.type, "a private variable", range_of(value) if value.type.is_integer else None)
+
+
+def _across_group(index: Value, body: s.Body) -> Uniformity:
+    return Uniformity(index, plain_loops(body), whole_group=True)
+
+
 class _Group:
     def __init__(self, loop: s.Spread) -> None:
-        self.loop = replace(loop, body=normalised(loop.body))
-        self.uniformity = Uniformity(loop.index, plain_loops(self.loop.body), whole_group=True)
-        refuse_divergent_barriers(self.loop.body, self.uniformity)
+        body = normalised(loop.body)
+        refuse_divergent_barriers(body, uniformity := _across_group(loop.index, body))
+        self.loop = replace(loop, body=_with_variables_named(body, uniformity))
+        self.uniformity = _across_group(loop.index, self.loop.body)
         self.out = Builder()
         self.out.site = loop.site
         self.allocations: s.Body = []
@@ -113,10 +158,8 @@ class _Group:
         return self.labels.setdefault(label, s.Label(tuple(filter(self.uniformity.is_uniform, label.values))))
 
     def _region(self, body: s.Body, later: s.Body) -> None:
-        # A loop's index is a Let, and outside the region it is an invariant that bounds checks can be hoisted over.
-        while body and isinstance(body[0], s.Let) and self.uniformity.is_uniform(body[0].result):
-            self.out.emit(body.pop(0))
-        if all(isinstance(each, s.Pin) for each in body):
+        body = self._without_shared_start(body)
+        if not body:
             return
         needed = set(subvalues(all_operands(later)))
         kept = [result for statement in body for result in results(statement) if result in needed]
@@ -129,6 +172,20 @@ class _Group:
                 self.out.emit(*self._load(value))
             else:
                 self.private.add(value)
+
+    def _without_shared_start(self, body: s.Body) -> s.Body:
+        """Emits once what every work-item would begin with. It is then an invariant, for bounds checks to use."""
+        pins: s.Body = []
+        for position, statement in enumerate(body):
+            if isinstance(statement, s.Pin):
+                pins.append(statement)
+            elif isinstance(statement, s.Let | s.Load | s.Check) and all(
+                map(self.uniformity.is_uniform, operands(statement))
+            ):
+                self.out.emit(statement)
+            else:
+                return pins + body[position:]
+        return []
 
     def _spread(self, body: s.Body) -> None:
         used = dict.fromkeys(each.reduction for each in walk(body) if isinstance(each, s.Reduce))

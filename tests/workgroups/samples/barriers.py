@@ -157,3 +157,17 @@ def idle(size: int) -> i64:
         barrier()
         count += 1
     return count
+
+
+@kernel
+def rows_of_twelve(x: Array[i32], first: int, only: int) -> None:
+    """Its regions have the shapes that the compiler looks for: a tile, `t < n` and `t == n`."""
+    tile = local((30, 12), i32)
+    for t in workgroup(len(x)):
+        tile[t // 12, t % 12] = x[t] + i32(t // 16)
+        barrier()
+        if t < first:
+            x[t] = tile[t // 12, 11 - t % 12]
+        barrier()
+        if only == t:
+            x[t] = -i32(t)
