@@ -1,6 +1,7 @@
 """Arguments for a kernel, from its signature alone. What stands before the `_` of a parameter's name is its role."""
 
 import ast
+import itertools
 from random import Random
 
 import numpy as np
@@ -33,14 +34,31 @@ def kernel_of(source):
     return ast.parse(source).body[-1]
 
 
-def calls(source, seed):
-    """Each is a dictionary of arguments. An argument does not depend on which others the kernel has."""
-    parameters = kernel_of(source).args.args
-    for number, lengths in enumerate(_LENGTHS):
+def outputs_of(source):
+    elements = (node for node in ast.walk(kernel_of(source)) if isinstance(node, ast.Subscript))
+    return {node.value.id for node in elements if isinstance(node.ctx, ast.Store)}
+
+
+def calls(source, seed, rounds):
+    """Each is a dictionary of arguments. Some give the same array as an input and as an output."""
+    parameters, outputs = kernel_of(source).args.args, outputs_of(source)
+    for number, lengths in enumerate(_LENGTHS * rounds):
         random = Random(f"{seed} {number}")
-        n, m = random.choice(lengths), random.choice((0, 1, 2, 3, 5, 9, 17, 35) if number < 2 else (1, 2, 3))
+        n, m = random.choice(lengths), random.choice((0, 1, 2, 3, 5, 9, 17, 35) if lengths[0] < 50 else (1, 2, 3))
         is_faulty = random.random() < 0.12
-        yield {each.arg: _argument(Random(f"{seed} {number} {each.arg}"), each, n, m, is_faulty) for each in parameters}
+        # Each has its own seed, so that shrinking may drop the others.
+        arguments = {
+            each.arg: _argument(Random(f"{seed} {number} {each.arg}"), each, n, m, is_faulty) for each in parameters
+        }
+        yield arguments | (_in_place(arguments, outputs) if random.random() < 0.3 else {})
+
+
+def _in_place(arguments, outputs):
+    kinds = {name: (value.dtype, value.shape) for name, value in arguments.items() if isinstance(value, np.ndarray)}
+    for output, source in itertools.product(kinds, kinds):
+        if output in outputs and source not in outputs and kinds[output] == kinds[source]:
+            return {output: arguments[source]}
+    return {}
 
 
 def _argument(random, parameter, n, m, is_faulty):

@@ -61,14 +61,16 @@ class Guarded:
 
 
 def call(kernel, scalars, layouts):
-    arrays = {name: Guarded(*layout) for name, layout in layouts.items()}
+    made = {id(layout): Guarded(*layout) for layout in layouts.values()}  # two parameters may share one
+    arrays = {name: made[id(layout)] for name, layout in layouts.items()}
     signal.setitimer(signal.ITIMER_VIRTUAL, CPU_SECONDS)
     result = error = None
     try:
         result = kernel(**scalars, **{name: array.view for name, array in arrays.items()})
     except Exception as raised:
         error = type(raised).__name__, str(raised)
-    return result, error, {name: array.take() for name, array in arrays.items()}
+    contents = {array: array.take() for array in made.values()}
+    return result, error, {name: contents[array] for name, array in arrays.items()}
 
 
 def main():

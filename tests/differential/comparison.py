@@ -17,7 +17,7 @@ from random import Random
 from typing import NamedTuple
 
 import numpy as np
-from differential.arguments import calls, kernel_of
+from differential.arguments import calls, kernel_of, outputs_of
 from differential.reference.interpreter import interpret
 from differential.reference.values import Raised
 from support.kernels import PRELUDE, kernel_source, variant_files
@@ -69,6 +69,7 @@ class Program:
 
     source: str
     seed: int = 0
+    rounds: int = 2  # of calls, at four lengths each
 
     @functools.cached_property
     def name(self):
@@ -81,12 +82,13 @@ class Program:
     @functools.cached_property
     def expectations(self):
         run, found = interpret(self.source, self.name), []
-        for arguments in calls(self.source, self.seed):
+        for arguments in calls(self.source, self.seed, self.rounds):
             arrays = {name: value.copy() for name, value in arguments.items() if isinstance(value, np.ndarray)}
             try:
                 found.append(Expectation(arguments, run(**arguments | arrays), None, arrays))
             except Raised as raised:
-                found.append(Expectation(arguments, None, raised.errors, {}))
+                if "boundscheck=False" not in self.source:
+                    found.append(Expectation(arguments, None, raised.errors, {}))
         return found
 
 
@@ -131,9 +133,10 @@ def _compare(programs, build, system):
     for program, outcomes in _run(programs, source.name, path, system):
         if isinstance(outcomes, str):
             findings.append(Finding(program, build, "died", outcomes))
-        elif detail := next(
-            filter(None, map(_difference, program.expectations, outcomes, [offsets[program]] * 9)), None
-        ):
+            continue
+        pairs = zip(program.expectations, outcomes, strict=True)
+        outputs = outputs_of(program.source)
+        if detail := next(filter(None, (_difference(*pair, outputs, offsets[program]) for pair in pairs)), None):
             findings.append(Finding(program, build, "differs", detail))
     shutil.rmtree(path.parent)
     return findings
@@ -178,16 +181,18 @@ def _laid_out(program):
     for number, expected in enumerate(program.expectations):
         scalars, layouts = {}, {}
         for name, value in expected.arguments.items():
-            if isinstance(value, np.ndarray):
+            if not isinstance(value, np.ndarray):
+                scalars[name] = value
+            elif twin := next((other for other in layouts if expected.arguments[other] is value), None):
+                layouts[name] = layouts[twin]
+            else:
                 random = Random(f"{program.seed} {number} {name} layout")
                 gap, at_end = random.choice((0, 0, 0, 1, 3)) * (value.ndim > 1), random.random() < 0.7
                 layouts[name] = value.tobytes(), value.dtype.char.encode(), value.itemsize, value.shape, gap, at_end
-            else:
-                scalars[name] = value
         yield scalars, layouts
 
 
-def _difference(expected, outcome, line_offset):
+def _difference(expected, outcome, outputs, line_offset):
     result, error, arrays = outcome
     scalars = {name: value for name, value in expected.arguments.items() if not isinstance(value, np.ndarray)}
     if strayed := [name for name, data in arrays.items() if data is None]:
@@ -199,7 +204,8 @@ def _difference(expected, outcome, line_offset):
     if repr(result) != repr(expected.result):  # which tells -0.0 from 0.0, and no NaN from another
         return f"with {scalars}, it returned {result}, not {expected.result}"
     for name, wanted in expected.arrays.items():
-        if arrays[name] != wanted.tobytes():
+        is_overwritten = any(expected.arguments.get(other) is expected.arguments[name] for other in outputs - {name})
+        if arrays[name] != wanted.tobytes() and not is_overwritten:
             got = np.frombuffer(arrays[name], "u1" if wanted.dtype == bool else wanted.dtype).tolist()
             pairs = enumerate(zip(got, (wanted * 1).ravel().tolist(), strict=True))
             if wrong := [(at, a, b) for at, (a, b) in pairs if repr(a) != repr(b)]:

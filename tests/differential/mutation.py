@@ -16,8 +16,8 @@ from msimd_build.compiler.machine import Machine
 from msimd_build.compiler.passes import Lowering
 
 _EXPRESSIONS = """
-None ¦ ... ¦ True ¦ 0 ¦ -1 ¦ 1.5 ¦ 1e999 ¦ 1j ¦ 2 ** 64 ¦ -2 ** 63 ¦ 10 ** 400 ¦ 1 / 0 ¦ 1 << -1 ¦ "text" ¦ b"x" ¦ f"{A}"
-() ¦ (A,) ¦ (A, B) ¦ ((1, 2), (3,)) ¦ (1, 2.5)[A] ¦ [A] ¦ {A} ¦ {A: B} ¦ [A for _ in B] ¦ (A for _ in B) ¦ lambda: A
+None ¦ ... ¦ True ¦ 0 ¦ -1 ¦ 1.5 ¦ 1e999 ¦ 1j ¦ 2 ** 64 ¦ -2 ** 63 ¦ 10 ** 400 ¦ 1 / 0 ¦ 1 << -1 ¦ "text" ¦ b"x"
+f"{A}" ¦ () ¦ (A,) ¦ (A, B) ¦ ((1, 2), (3,)) ¦ (1, 2.5)[A] ¦ [A] ¦ {A} ¦ {A: B} ¦ [A for _ in B] ¦ (A for _ in B)
 (w := A) ¦ (*A,) ¦ A[B] ¦ A[B, B] ¦ A[:] ¦ A[B:] ¦ A[::2] ¦ A[:, 0] ¦ A[...] ¦ A[None] ¦ A[()] ¦ A[-1] ¦ A.shape
 A.shape[B] ¦ A.size ¦ A.dtype ¦ A.dtype(B) ¦ A.T ¦ A.sum() ¦ A() ¦ A(B) ¦ A(*B) ¦ A(**B) ¦ A(x=B) ¦ A @ B ¦ A ** B
 A // B ¦ A << B ¦ A in B ¦ A is B ¦ A and B ¦ A or B ¦ not A ¦ -A ¦ ~A ¦ A < B ¦ A if B else None ¦ A if n else B
@@ -26,6 +26,7 @@ len(A) ¦ abs(A) ¦ min(A) ¦ max(A, B) ¦ max() ¦ round(A, B) ¦ int(A) ¦ boo
 range(A) ¦ range(A, B, 0) ¦ foreach(A) ¦ parallel(A) ¦ workgroup(A) ¦ barrier() ¦ lane_id() ¦ lane_sum(A) ¦ clz(A)
 shuffle(A, B) ¦ bitcast(A, B) ¦ bitcast(A, f32) ¦ fma(A, B, 1) ¦ zeros(A, B) ¦ zeros((A, B), f32) ¦ empty_like(A)
 local(A, u8) ¦ Array ¦ Array[A] ¦ Array2D[f32] ¦ ArrayND[u8] ¦ tuple[A, B] ¦ kernel ¦ helper ¦ print(A) ¦ unknown
+lambda: A ¦ A ^ B ¦ A % B
 """
 _STATEMENTS = """
 pass ¦ break ¦ continue ¦ return ¦ return A ¦ return A, B ¦ A ¦ N = A ¦ N += A ¦ N /= A ¦ N = N = A ¦ N, N = A ¦ N: f32

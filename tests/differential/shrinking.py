@@ -3,8 +3,9 @@
 import ast
 import copy
 import re
+from dataclasses import replace
 
-from differential.comparison import HERE, Program, compare
+from differential.comparison import HERE, compare
 from differential.reference.arithmetic import IllTyped
 
 _AT_ONCE = 4
@@ -31,7 +32,7 @@ def _candidates(program, edits, start):
         list(edits(edited))[position]()
         # They share a module, so each needs names of its own.
         source = re.sub(r"\b(kernel|helper|TABLE)\d+", rf"\g<1>{len(batch)}", _tidied(edited))
-        candidate = Program(source, program.seed)
+        candidate = replace(program, source=source)
         try:
             batch[candidate] = position if candidate.expectations else None
         except (IllTyped, KeyError, AttributeError, TypeError, ValueError, IndexError, SyntaxError):

@@ -24,13 +24,18 @@ def lanes_store_along_empty_rows(n: i64, m: i64, flat: Array[i64]):
 def unsigned_difference_wraps_before_it_is_clamped(n: i64, x_a: Array[u8], x_b: Array[u8], x_out: Array[u8]):
     for i in foreach(n):
         x_out[i] = min(u32(x_a[i]) - u32(x_b[i]), 255)
+
+@kernel
+def short_strided_load_is_no_table(n: i64, by5: Array[f32], x_out: Array[f32]):
+    for i in foreach(min(n, 48)):
+        x_out[i] = by5[5 * i + 4]
 """
 SOURCES = {re.findall(r"def (\w+)", text)[-1]: text + "\n" for text in KERNELS.strip().split("\n\n")}
 
 
 @pytest.fixture(scope="module")
 def findings():
-    return compare([Program(source) for source in SOURCES.values()], [Build(target) for target in TARGETS])
+    return compare([Program(source, rounds=6) for source in SOURCES.values()], [Build(target) for target in TARGETS])
 
 
 @pytest.mark.parametrize("name", SOURCES)

@@ -142,6 +142,17 @@ def _from(scope, pattern, type, is_output):
     return pattern and Code(_element(scope, _array(scope, pattern, type, is_output), pattern), type)
 
 
+def view(scope, type):
+    """Part of an input, which may differ from one iteration to the next."""
+    draft, i = scope.draft, scope.indices.get("n")
+    if i and draft.chance(0.3):
+        return f"{draft.parameter(draft.pick('rows', 'points3'), f'Array2D[{type}]', False)}[{i}]"
+    one, other = (draft.parameter("padded", f"Array[{type}]", False) for _ in range(2))
+    k = draft.parameter("offset", "i64") if not i or draft.chance(0.4) else i
+    forms = (f"{one}[{k} : {k} + 20]", f"{one}[{k} :]", f"{one}[1:-1]", f"{one}[: {k} + 5]")
+    return draft.pick(*forms, f"({one} if {expressions.condition(scope, 0)} else {other})")
+
+
 def _anywhere_in(scope, array):
     draft, i = scope.draft, scope.indices.get("n")
     if i and draft.chance(0.6):

@@ -16,7 +16,8 @@ def generate(seed):
     loops = [draft.random.choices(list(_LOOPS), _LOOPS.values())[0](scope) for _ in range(1 + draft.chance(0.05))]
     results = [f"return {', '.join(map(str, draft.results))}"] if draft.results else []
     parameters = ", ".join(f"{name}: {annotation}" for name, annotation in draft.parameters.items())
-    head = [f"@kernel(width={draft.width})" if draft.width else "@kernel", f"def kernel{seed}({parameters}):"]
+    options = [f"width={draft.width}"] * bool(draft.width) + ["boundscheck=False"] * draft.chance(0.1)
+    head = [f"@kernel({', '.join(options)})" if options else "@kernel", f"def kernel{seed}({parameters}):"]
     lines = [*draft.before, *(line for loop in loops for line in loop), *results]
     return "\n".join([*draft.definitions, *head, *indented(lines), ""])
 
@@ -26,9 +27,9 @@ def _counting(scope, kind, size):
     draft, index, n = scope.draft, scope.draft.name("i_" if size == "n" else "j"), scope.draft.size(size)
     bounds = n
     if draft.chance(0.3):
-        limit = draft.pick(3, 4, 8, 13, 16, 40, 64, 100)
+        limit = draft.pick(3, 4, 8, 13, 16, 32, 40, 64, 100, 128, 256)
         bounds = draft.pick(f"1, {n} - 1", f"{n} // 3, {n}", f"0, {n}, 2", f"1, {n}, 3", f"{n} - 1, -1, -1")
-        bounds = draft.pick(bounds, bounds, f"min({n}, {limit})", limit if size == "n" else n)
+        bounds = draft.pick(bounds, bounds, *[f"min({n}, {limit})"] * 2, limit if size == "n" else n)
     inner = scope.counting(size, index)
     if kind != "range":
         inner = replace(inner, variables=(), reductions=[], exits=("continue",))

@@ -53,6 +53,24 @@ def _definition(scope, depth):
     return _defining(scope, *expression(scope, _size(scope.draft)))
 
 
+def _definition_on_both_sides(scope, depth):
+    draft = scope.draft
+    variable = Code(draft.name("v"), draft.type())
+    yes, no = (
+        [*body(scope, draft.pick(0, 0, 1), depth), f"{variable} = {variable.type}({expression(scope, 1)})"]
+        for _ in range(2)
+    )
+    lines = [f"if {condition(scope, 1)}:", *indented(yes), "else:", *indented(no)]
+    return lines, scope.seeing(variable, assignable=True)
+
+
+def _view(scope, depth):
+    if scope.in_helper:
+        return None
+    view = Code(scope.draft.name("view"), scope.draft.type())
+    return [f"{view} = {accesses.view(scope, view.type)}"], replace(scope, arrays=(*scope.arrays, view))
+
+
 def _updating(scope, target, type):
     draft = scope.draft
     symbols = ("+", "-", "*") if type in FLOATS else ("&", "|", "^") if type == "bool" else "+++-*&|^"
@@ -156,6 +174,13 @@ def _for(scope, depth):
     def head(inner):
         draft, j = inner.draft, inner.draft.name("j")
         few = f"({typed(inner, 0, 'i32')} & 7)"
+        if not inner.in_helper and draft.chance(0.12):
+            item = Code(j, draft.type())
+            return [f"for {item} in {accesses.view(inner, item.type)}[:9]:"], inner.seeing(item)
+        if (i := inner.indices.get("n")) and draft.chance(0.15):
+            n = draft.size("n")
+            bounds = draft.pick(f"{i}, min({i} + 3, {n})", f"max({i} - 2, 0), {i}", f"{i}, min({n}, 20)", f"{i} % 4")
+            return [f"for {j} in range({bounds}):"], inner.counting("n", j)
         if not inner.in_helper and "m" not in inner.indices and draft.chance(0.6):
             m = draft.size("m")
             bounds = draft.pick(m, m, m, f"1, {m}", f"{m} - 1, -1, -1", f"min({m}, {few})", f"{few}, {m}", f"0, {m}, 2")
@@ -238,8 +263,17 @@ _SIMPLE = {
     _channel_stores: 0.7,
     _channel_loads: 0.7,
     _reduction: 5,
+    _view: 0.5,
     _failure: 0.4,
     _exit: 1,
     lane_operation: 8,
 }
-_COMPOUND = {_branch: 5, _same_store_on_both_sides: 0.7, _for: 2.5, _while: 1.5, _search: 0.4, _call: 1.5}
+_COMPOUND = {
+    _branch: 5,
+    _definition_on_both_sides: 1.5,
+    _same_store_on_both_sides: 0.7,
+    _for: 2.5,
+    _while: 1.5,
+    _search: 0.4,
+    _call: 1.5,
+}

@@ -121,7 +121,7 @@ def apply(name, terms, line):
 
 
 def _choice(test, yes, no):
-    type = common_type([yes, no])
+    type = yes.type if isinstance(yes.type, ArrayType) else common_type([yes, no])
     arms = {True: converted(yes, type).run, False: converted(no, type).run}
 
     def run(lanes):
