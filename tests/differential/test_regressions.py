@@ -26,9 +26,9 @@ def unsigned_difference_wraps_before_it_is_clamped(n: i64, x_a: Array[u8], x_b: 
         x_out[i] = min(u32(x_a[i]) - u32(x_b[i]), 255)
 
 @kernel
-def short_strided_load_is_no_table(n: i64, by5: Array[f32], x_out: Array[f32]):
-    for i in foreach(min(n, 48)):
-        x_out[i] = by5[5 * i + 4]
+def short_strided_load_is_no_table(n: i64, offset: i64, by3: Array[f32], x_out: Array[f32]):
+    for i in foreach(min(n, 80)):
+        x_out[i] = by3[i * (offset & 3) + 2]
 """
 SOURCES = {re.findall(r"def (\w+)", text)[-1]: text + "\n" for text in KERNELS.strip().split("\n\n")}
 

@@ -80,7 +80,9 @@ class Memory:
             return "interleaved"
         if group and not mask and self.shape.width > 1 and self._load_group(group, load):
             return "interleaved"
-        if items := tables.look_up(self.out, self.machine, access, self.widen, load.result in self.safe):
+        # A linear index is known to be safe only for the iterations that run, not for the whole of its range.
+        is_covered = load.result in self.safe and not self.widen.uniformity.stride(load.address)
+        if items := tables.look_up(self.out, self.machine, access, self.widen, is_covered):
             known[load.result] = items
             return "table in registers"
         known[load.result] = result
