@@ -11,6 +11,7 @@ examples:
 """
 
 import argparse
+import os
 import sys
 import tempfile
 from collections.abc import Callable
@@ -31,7 +32,16 @@ from msimd_build.pipeline import (
     plan_objects,
     triple_for,
 )
-from msimd_build.project import Settings, checkout_modules, kernel_modules, settings_near, variants_for
+from msimd_build.project import (
+    Settings,
+    checkout_modules,
+    kernel_modules,
+    module_name,
+    nearest_pyproject,
+    python_modules,
+    settings_near,
+    variants_for,
+)
 from msimd_build.targets import ARCHITECTURES, Target, architecture, host_arch
 
 JSON_VERSION = 1
@@ -39,7 +49,7 @@ _Planner = Callable[[KernelSource], Plan]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("path", nargs="?", type=Path, default=Path(), help="a project or a kernel module (default: .)")
+    parser.add_argument("path", nargs="?", type=Path, default=Path(), help="a project, package or module (default: .)")
     kernel_files.add_target_option(parser, "the project's; its baseline is always built")
     place = parser.add_mutually_exclusive_group()
     place.add_argument("-o", "--output", metavar="FOLDER", type=Path, help="in place of build/msimd")
@@ -83,7 +93,8 @@ def run(arguments: argparse.Namespace) -> int:
 def _sources(path: Path, settings: Settings) -> list[KernelSource]:
     if not path.is_dir():
         return [kernel_files.kernel_source(path)]
-    kernels = kernel_modules(checkout_modules(path), settings)
+    package = module_name(path / "__init__.py").rpartition(".")[0] if (path / "__init__.py").is_file() else None
+    kernels = kernel_modules(python_modules(path, package) if package else checkout_modules(path), settings)
     if not kernels:
         raise error(
             f"there is no kernel module in {path.absolute()}",
@@ -105,6 +116,8 @@ def _for_objects(arguments: argparse.Namespace, settings: Settings, named: list[
 
 
 def _for_modules(arguments: argparse.Namespace, settings: Settings, named: list[Target], work: Path) -> _Planner:
+    if arguments.system != kernel_files.THIS_SYSTEM:
+        raise error("--system goes only with --objects", "to link for another system, name its cross compiler in CC")
     build = Build(settings, find_toolchains(), work)
     archs = [toolchain.arch for toolchain in build.toolchains]
     wanted = [architecture(arguments.arch).name] if arguments.arch else [target.arch for target in named]
@@ -115,7 +128,8 @@ def _for_modules(arguments: argparse.Namespace, settings: Settings, named: list[
         )
     for note in build.notes if not named else ():
         print(f"note: {note}", file=sys.stderr)
-    output = arguments.output or Path(arguments.path if arguments.path.is_dir() else "", "build", "msimd")
+    pyproject = nearest_pyproject(arguments.path)
+    output = arguments.output or Path(os.path.relpath(pyproject.parent) if pyproject else "", "build", "msimd")
 
     def plan(source: KernelSource) -> Plan:
         name = source.path.stem + extension_suffix(build.toolchains[0])

@@ -37,10 +37,11 @@ def run(arguments: argparse.Namespace) -> int:
         print(f"Removed {counted(len(entries), 'entry', 'entries')} ({size_text(size)}) from {folder}")
     else:
         rows = [
-            [*(printable(str(each[key] or "")) for key in ("kind", "module", "target", "used")), size_text(entry.size)]
+            [size_text(entry.size), *(printable(str(each[key] or "")) for key in ("used", "kind", "module", "target"))]
             for entry, each in zip(entries, listed, strict=True)
         ]
-        print_table(["kind", "module", "target", "last used", "size"] if rows else [], rows, align="<<<<>" * bool(rows))
+        if rows:
+            print_table(["size", "last used", "kind", "module", "target"], rows, align=">")
         print(f"{counted(len(entries), 'entry', 'entries')}, {size_text(size)} of {size_text(limit)}, in {folder}")
     return 0
 

@@ -12,6 +12,7 @@ from msimd_build.project import is_kernel_module, module_name
 from msimd_build.targets import Target, best_first, host_target, parse_target
 
 _SYSTEMS: dict[str, System] = {"darwin": "macos", "win32": "windows"}
+THIS_SYSTEM = _SYSTEMS.get(sys.platform, "linux")
 
 
 def add_target_option(parser: argparse.ArgumentParser, default: str) -> None:
@@ -28,7 +29,7 @@ def add_system_option(parser: argparse._ActionsContainer) -> None:
     parser.add_argument(
         "--system",
         choices=get_args(System),
-        default=_SYSTEMS.get(sys.platform, "linux"),
+        default=THIS_SYSTEM,
         help="whose calling convention and object format to use (default: %(default)s)",
     )
 

@@ -4,9 +4,10 @@
 `lookup`, which imports little, and only if it finds nothing is `building` imported, with the compiler.
 """
 
-from msimd_build.integrations.on_demand.lookup import Request, variant_to_import
+from msimd_build.integrations.on_demand.lookup import Request, importing, variant
 
 
 def variant_for_loader_v1(module: str, source: str) -> tuple[str, str]:
     """A target and its file. Loaders call this by name when their source has changed, whichever version built them."""
-    return variant_to_import(Request.of_file(module, source))
+    with importing(module):
+        return variant(Request.of_file(module, source))

@@ -1,10 +1,12 @@
 """Compiles a kernel of a script or a cell when it is called, and again if a name that it uses has changed."""
 
-from collections.abc import Callable, Mapping
+import linecache
+import re
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from msimd_build.errors import Location, UserError
+from msimd_build.errors import Location, Problem, UserError
 from msimd_build.integrations.on_demand import lookup
 from msimd_build.integrations.on_demand.excerpts import Excerpt
 from msimd_build.lang._decorators import Kernel
@@ -23,12 +25,12 @@ class Compiled:
         try:
             self.function = function_of(self.request)
         except UserError as mistake:
-            problems = _relocated(mistake, excerpt.origins)
-            raise RuntimeError(f"{kernel.__name__}() does not compile:\n{problems}") from None
+            problems = UserError(*(_in_users_terms(problem, excerpt) for problem in mistake.problems))
+            raise RuntimeError(f"{kernel.__name__}() cannot be compiled:\n{problems}") from None
 
 
 def function_of(request: lookup.Request) -> Callable[..., Any]:
-    function: Callable[..., Any] = getattr(lookup.load(request.name, *lookup.variant(request)), request.kernel)
+    function: Callable[..., Any] = getattr(lookup.module(request), request.kernel)
     return function
 
 
@@ -47,19 +49,28 @@ class Travelled:
         return Travelled, (self._request,)
 
 
-def _relocated(mistake: UserError, origins: Mapping[str, tuple[str, int]]) -> UserError:
+def _in_users_terms(problem: Problem, excerpt: Excerpt) -> Problem:
+    """The compiler saw only the excerpt."""
+
     def moved(location: Location) -> Location:
         generated = location.file.replace("\\", "/").rpartition("/generated/")[2]
-        file, shift = origins.get(generated, (location.file, 0))
-        return replace(location, file=file, line=max(1, location.line - shift))
-
-    return UserError(
-        *(
-            replace(
-                problem,
-                location=problem.location and moved(problem.location),
-                notes=tuple((moved(location), text) for location, text in problem.notes),
-            )
-            for problem in mistake.problems
+        if generated not in excerpt.origins:
+            return location
+        file, shift = excerpt.origins[generated]
+        line = max(1, location.line - shift)
+        text = linecache.getline(file, line).rstrip()
+        indent = len(text) - len(location.text.rstrip())
+        is_same = text.endswith(location.text.rstrip())
+        return (
+            Location(file, line, location.column + indent, text) if is_same else replace(location, file=file, line=line)
         )
-    )
+
+    if not problem.location:
+        return problem
+    word = re.match(r"\w+", problem.location.text[problem.location.column - 1 :])
+    if word and (kind := excerpt.unusable.get(word[0])):
+        cause = f"{word[0]} is a {kind.__module__}.{kind.__qualname__}".replace("builtins.", "")
+        usable = "a kernel can use numbers, tuples of them, math, helpers, and the kernels of a script or cell"
+        problem = replace(problem, cause=cause, remedy=f"{usable}; if this is an array, pass it as an argument")
+    notes = tuple((moved(location), text) for location, text in problem.notes)
+    return replace(problem, location=problem.location and moved(problem.location), notes=notes)

@@ -8,6 +8,7 @@ import ast
 import inspect
 import linecache
 import math
+import numbers
 import re
 import sys
 import textwrap
@@ -30,6 +31,7 @@ class Excerpt:
         self.texts: dict[str, str] = {}
         self.origins: dict[str, tuple[str, int]] = {}  # each file's real name, and how far its lines have moved
         self.captured: list[tuple[dict[str, Any], str, object]] = []
+        self.unusable: dict[str, type] = {}  # the names that it uses whose values no kernel can hold
         self._modules: dict[object, str] = {}
         name = self.module_of(kernel)
         self.request = Request(name, f"{name}.py", None, tuple(self.texts.items()), kernel.__name__)
@@ -83,6 +85,8 @@ class _File:
             statement = _last_binding(name, user)
         if declaration := self._declaration(name, value, statement, user):
             self.declarations.append(declaration)
+        elif value is not _UNBOUND:
+            self.excerpt.unusable[name] = type(value)
 
     def _declaration(self, name: str, value: object, statement: ast.stmt | None, user: FunctionType) -> str | None:
         """None leaves it to the compiler to say that the name means nothing in a kernel."""
@@ -174,8 +178,8 @@ def _literal(value: object) -> str | None:
     if isinstance(value, tuple):
         items = list(map(_literal, value))
         return None if None in items else "(" + "".join(f"{item}, " for item in items) + ")"
-    if isinstance(value, float):
+    if isinstance(value, numbers.Integral):  # NumPy's scalars too
+        return repr(value) if isinstance(value, bool) else hex(int(value))
+    if isinstance(value, numbers.Real):
         return "(1e999 - 1e999)" if math.isnan(value) else repr(float(value)).replace("inf", "1e999")
-    if isinstance(value, int):
-        return repr(value) if isinstance(value, bool) else hex(value)
     return None

@@ -3,6 +3,7 @@
 import importlib.util
 import os
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from importlib.machinery import ExtensionFileLoader, ModuleSpec
 from types import ModuleType
@@ -46,32 +47,39 @@ def runtime_key() -> str:
     return "runtime-" + local.key_of(_our_sources(), [os.environ.get(name) for name in _TOOLCHAIN_VARIABLES])
 
 
-def variant_to_import(request: Request) -> tuple[str, str]:
-    """As `variant`, with the user's mistakes as an ImportError."""
-    try:
-        return variant(request)
-    except Exception as problem:
-        from msimd_build.errors import UserError
-
-        if not isinstance(problem, UserError):
-            raise
-        raise ImportError(f"{request.name} does not compile:\n{problem}", name=request.name) from None
-
-
 def variant(request: Request) -> tuple[str, str]:
     """The target that suits this process, and a complete extension for it."""
     served[request] = _cached(request) or _built(request)
     return served[request]
 
 
-def load(name: str, target: str, file: str) -> ModuleType:
-    """The module is not entered in `sys.modules`."""
-    loader = ExtensionFileLoader(name, file)
-    module = loader.create_module(ModuleSpec(name, loader, origin=file))
-    loader.exec_module(module)
-    vars(module).update(__msimd_target__=target, __msimd_targets__=(target,))
-    local.debug(name, f"using {target}, compiled on demand")
-    return module
+def module(request: Request) -> ModuleType:
+    """It is not entered in `sys.modules`."""
+    target, file = variant(request)
+    loader = ExtensionFileLoader(request.name, file)
+    try:
+        compiled = loader.create_module(ModuleSpec(request.name, loader, origin=file))
+    except ImportError:
+        if os.path.exists(file):
+            raise
+        return module(request)  # Another process has just cleared the cache.
+    loader.exec_module(compiled)
+    vars(compiled).update(__msimd_target__=target, __msimd_targets__=(target,))
+    local.debug(request.name, f"using {target}, compiled on demand")
+    return compiled
+
+
+@contextmanager
+def importing(name: str) -> Iterator[None]:
+    """Makes an ImportError of the user's mistakes."""
+    try:
+        yield
+    except Exception as problem:
+        from msimd_build.errors import UserError
+
+        if not isinstance(problem, UserError):
+            raise
+        raise ImportError(f"{name} cannot be compiled:\n{problem}", name=name) from None
 
 
 def entries(key: str) -> Iterator[tuple[str, local.Record]]:

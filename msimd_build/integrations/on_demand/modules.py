@@ -27,9 +27,10 @@ def compiled_if_last(function: FunctionType) -> object | None:
                 return None
     except (OSError, SyntaxError):
         return None
-    compiled = vars(lookup.load(spec.name, *lookup.variant_to_import(lookup.Request.of_file(spec.name, spec.origin))))
+    with lookup.importing(spec.name):
+        compiled = vars(lookup.module(lookup.Request.of_file(spec.name, spec.origin)))
     own = {name: value for name, value in compiled.items() if name.startswith("__msimd") or not name.startswith("__")}
-    namespace.update(own, __msimd_source__=spec.origin)
+    namespace.update(own)
     return own.get(function.__name__)
 
 

@@ -18,6 +18,7 @@ class Replay:
         self._session, self._hook, self._name = session, session.config.hook, name
         self._collected_before, self._runs_left = session.testscollected, runs_left
         self._running: dict[str, _Location] = {}
+        self._has_ended = False
 
     def tell(self, event: list[Any]) -> None:
         match event:
@@ -30,6 +31,8 @@ class Replay:
                 self._report(self._hook.pytest_report_from_serializable(config=self._session.config, data=fields))
             case ["finish", nodeid, _]:
                 self._finish(nodeid)
+            case ["ended"]:
+                self._has_ended = True
             case ["warning", text, category, file, line, when, nodeid]:
                 kind = type(category, (Warning,), {})
                 message = warnings.WarningMessage(kind(text), kind, file, line)
@@ -42,8 +45,9 @@ class Replay:
         self._session.testscollected = self._collected_before + self.collected
         is_well = status in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
         is_told = status in (pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.INTERRUPTED) and self.has_failures
-        text = f"pytest {ending(status)} on {self._name}. Its output ends:\n\n{output[-6000:]}"
-        if not self._running and not is_well and not is_told:
+        early = "" if self._has_ended else ", before its session ended"
+        text = f"pytest {ending(status)} on {self._name}{early}. Its last output:\n\n{output[-6000:]}"
+        if not self._running and (early or not (is_well or is_told)):
             self._report(pytest.CollectReport("pytest", "failed", text, []))
         for nodeid, location in list(self._running.items()):
             self._report(pytest.TestReport(nodeid, location, {}, "failed", text, "call"))

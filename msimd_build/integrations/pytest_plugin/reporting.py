@@ -62,5 +62,8 @@ class _Events:
         if when != "config":  # The supervisor has met those itself.
             self._send("warning", str(each.message), each.category.__name__, each.filename, each.lineno, when, nodeid)
 
+    def pytest_sessionfinish(self) -> None:
+        self._send("ended")
+
     def _send(self, *event: object) -> None:
         self._file.write(json.dumps(event, default=repr).encode() + b"\n")
