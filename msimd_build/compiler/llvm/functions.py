@@ -43,8 +43,10 @@ def _in_word(type: Type) -> Type:
 
 
 def _extension(type: Type) -> str:
-    """How C passes a small integer."""
-    return "" if type.bits >= 32 else "signext" if type.is_signed else "zeroext"
+    """How C passes a small integer. POWER and IBM Z extend even 32 bits; x86-64 and Arm ignore the request."""
+    if type.bits > 32 or not (type.is_integer or type.is_bool):
+        return ""
+    return "signext" if type.is_signed else "zeroext"
 
 
 class _Writer:
