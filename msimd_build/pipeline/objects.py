@@ -13,7 +13,7 @@ from msimd_build.compiler.interface import KernelSource, ModuleInterface
 from msimd_build.errors import UserError, error
 from msimd_build.pipeline.externs import bodies_by_file, contents_digest, is_ir, source_files
 from msimd_build.pipeline.plan import Generate, Plan, Write
-from msimd_build.targets import Target
+from msimd_build.targets import KERNEL_ARCHITECTURES, Target
 
 FORMAT = 1
 _MANIFEST = "manifest.json"
@@ -23,6 +23,11 @@ def generate_steps(
     source: KernelSource, interface: ModuleInterface, target: Target, triple: str, width: int | None, folder: Path
 ) -> list[Generate]:
     """The kernels first, then the externs in LLVM's language."""
+    if target.arch not in KERNEL_ARCHITECTURES:
+        raise error(
+            f"{source.name} is a kernel module, and kernels cannot be compiled for {target.arch}",
+            f"build for one of {', '.join(KERNEL_ARCHITECTURES)}; only C and C++ extensions build everywhere",
+        )
     files = {path: bodies for path, bodies in bodies_by_file(interface, target).items() if is_ir(path)}
     return [
         Generate(folder / "kernels.o", source, target, triple, width),

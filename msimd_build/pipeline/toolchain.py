@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Literal
 
 from msimd_build.pipeline.programs import failure, run
-from msimd_build.targets import Family, floor
+from msimd_build.targets import Family, architecture
 
 Command = tuple[str, ...]
 System = Literal["linux", "macos", "windows", "mingw"]  # "linux" stands for every system with ELF files
@@ -72,7 +72,7 @@ def find_toolchains(
             version=macros.get("__VERSION__", macros.get("_MSC_FULL_VER", "")).strip('"'),
             arch=machine,
             system=system,
-            triple=triple_for(machine, system) if floor(machine).features else _own_triple(c),
+            triple=triple_for(machine, system),
         )
 
     any_one = for_arch(_archs(cc)[0] if _archs(cc) else None)
@@ -176,11 +176,6 @@ def _machine(command: Command, macros: dict[str, str]) -> str:
         return "x86_64"
     if macros.keys() & {"__aarch64__", "_M_ARM64"}:
         return "aarch64"
-    return "i686" if macros.keys() & {"__i386__", "_M_IX86"} else _own_triple(command).partition("-")[0]
-
-
-def _own_triple(command: Command) -> str:
-    if _msvc_driver(command):
-        return "i686-pc-windows-msvc"
-    # `gcc -m32` still names its default machine.
-    return re.sub("^x86_64", "i686", run([*command, "-dumpmachine"]).stdout.strip())
+    if macros.keys() & {"__i386__", "_M_IX86"}:  # `gcc -m32` would still name its default machine.
+        return "i686"
+    return architecture(run([*command, "-dumpmachine"]).stdout.partition("-")[0]).name

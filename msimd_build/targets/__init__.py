@@ -1,6 +1,6 @@
 """Targets: the feature table, their names, compilers' flags for them, and what this machine can run."""
 
-from msimd_build.targets.features import ARCHITECTURES, Architecture, Feature, architecture
+from msimd_build.targets.features import ARCHITECTURES, KERNEL_ARCHITECTURES, Architecture, Feature, architecture
 from msimd_build.targets.flags import (
     Family,
     check_macros,
@@ -15,6 +15,7 @@ from msimd_build.targets.target import Target, best_first, floor
 
 __all__ = [
     "ARCHITECTURES",
+    "KERNEL_ARCHITECTURES",
     "Architecture",
     "Family",
     "Feature",

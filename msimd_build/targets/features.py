@@ -183,7 +183,10 @@ AARCH64 = Architecture(
 )
 
 ARCHITECTURES = {architecture.name: architecture for architecture in (X86_64, AARCH64)}
-_MACHINES = {"amd64": "x86_64", "x86-64": "x86_64", "x64": "x86_64", "arm64": "aarch64"}
+_MACHINES = {"amd64": "x86_64", "x86-64": "x86_64", "x64": "x86_64", "arm64": "aarch64", "powerpc64le": "ppc64le"}
+
+# The kernel compiler assumes 64-bit pointers and little-endian lanes, and must know how C passes arguments.
+KERNEL_ARCHITECTURES = (*ARCHITECTURES, "ppc64le")
 
 
 def architecture(machine: str) -> Architecture:

@@ -42,7 +42,7 @@ from msimd_build.project import (
     settings_near,
     variants_for,
 )
-from msimd_build.targets import ARCHITECTURES, Target, architecture, host_arch
+from msimd_build.targets import KERNEL_ARCHITECTURES, Target, architecture, host_arch
 
 JSON_VERSION = 1
 _Planner = Callable[[KernelSource], Plan]
@@ -63,7 +63,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="make only the objects that need LLVM, for MSIMD_BUILD_OBJECTS elsewhere (default: %(const)s)",
     )
     objects = parser.add_argument_group("with --objects")
-    objects.add_argument("--arch", help="x86_64 or aarch64 (default: that of --target, or else this machine's)")
+    objects.add_argument("--arch", help="x86_64, aarch64 or ppc64le (default: that of --target, or this machine's)")
     kernel_files.add_system_option(objects)
     add_json_option(parser)
 
@@ -105,8 +105,8 @@ def _sources(path: Path, settings: Settings) -> list[KernelSource]:
 
 def _for_objects(arguments: argparse.Namespace, settings: Settings, named: list[Target], work: Path) -> _Planner:
     archs = [architecture(arguments.arch).name] if arguments.arch else [each.arch for each in named] or [host_arch()]
-    if arguments.arch and archs[0] not in ARCHITECTURES:
-        raise error(f"unknown architecture {arguments.arch!r}", f"choose from {', '.join(ARCHITECTURES)}")
+    if arguments.arch and archs[0] not in KERNEL_ARCHITECTURES:
+        raise error(f"unknown architecture {arguments.arch!r}", f"choose from {', '.join(KERNEL_ARCHITECTURES)}")
 
     def plan(source: KernelSource, arch: str) -> Plan:
         targets, triple = variants_for(settings, arch).targets, triple_for(arch, arguments.system)
