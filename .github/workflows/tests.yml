@@ -43,8 +43,24 @@ jobs:
         run: python -m pytest -m rig tests/platforms/test_native.py -k same_bits
       - name: Test the example
         run: |
-          python -m pip install --no-build-isolation ./example_project
+          python -m pip install --no-build-isolation ./example_project ./tests/platforms/samples/portable
           python -m pytest example_project/tests
+      - name: Record the results
+        run: |
+          for script in tests/example/results.py tests/platforms/samples/results.py; do
+            python -P "$script" | jq --sort-keys .digests
+          done >digests.json
+      - uses: actions/upload-artifact@v4
+        with:
+          name: ${{ matrix.os }}-${{ matrix.python }}
+          path: digests.json
       - name: Test the rest
         if: runner.os != 'Windows' && matrix.python == '3.11'
         run: make test
+
+  same-bits:
+    needs: native
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/download-artifact@v4
+      - run: diff --strip-trailing-cr --from-file=ubuntu-24.04-3.11/digests.json ./*/digests.json

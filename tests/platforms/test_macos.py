@@ -5,7 +5,7 @@ import re
 import shutil
 
 import pytest
-from support.rigs import PORTABLE, assert_sound, binaries, build, new_folder, rig, run, unpacked
+from support.rigs import PORTABLE, assert_sound, binaries, build, copy_of, msimd, new_folder, rig, run, unpacked
 
 from msimd_build.glue.manifest import read_manifests
 
@@ -22,6 +22,11 @@ def wheel(platform):
     data = "_sysconfigdata__darwin_darwin"
     shutil.copy(python / f"lib/python3.11/{data}.py", folder := new_folder())
     compiler = f"clang-19 --target=arm64-apple-darwin -isysroot {sdk}"
+    variables = {"MSIMD_BUILD_TARGETS": "x86-64-v4,armv9-a+i8mm"}
+    if platform == "x86_64":  # An Intel Mac has no llvmlite.
+        options = ["--objects", folder / "objects", "--system", "macos", "--arch", "x86_64"]
+        msimd("build", *options, cwd=copy_of(PORTABLE), **variables)
+        variables["MSIMD_BUILD_OBJECTS"] = folder / "objects"
     # On a Mac, setuptools adds ARCHFLAGS to the other two itself.
     return build(
         PORTABLE,
@@ -29,11 +34,11 @@ def wheel(platform):
         ARCHFLAGS=ARCHFLAGS[platform],
         CFLAGS=f"-O2 -I{python}/include/python3.11 {ARCHFLAGS[platform]}",
         LDSHARED=f"{compiler} -bundle -undefined dynamic_lookup -fuse-ld=lld {ARCHFLAGS[platform]}",
-        MSIMD_BUILD_TARGETS="x86-64-v4,armv9-a+i8mm",
         MACOSX_DEPLOYMENT_TARGET="12.0",
         PYTHONPATH=folder,
         _PYTHON_SYSCONFIGDATA_NAME=data,
         _PYTHON_HOST_PLATFORM=f"macosx-12.0-{platform}",
+        **variables,
     )
 
 

@@ -2,6 +2,8 @@
 
 import os
 import sys
+import tomllib
+from pathlib import Path
 
 import pytest
 from support.levels import RUNNABLE
@@ -32,9 +34,16 @@ def repaired(wheel, **env):
     return result
 
 
-def test_auditwheel_accepts_the_example():
-    site = unpacked(repaired(native_wheel(EXAMPLE)))
-    assert results(site, project=EXAMPLE)["digests"] == expected_digests(EXAMPLE)
+def recipe():
+    return (ROOT / "docs/publishing.md").read_text().partition("```toml\n")[2].partition("```")[0]
+
+
+def test_the_repaired_example_works_and_passes_the_recipes_audit():
+    wheel = repaired(native_wheel(EXAMPLE))
+    assert results(unpacked(wheel), project=EXAMPLE)["digests"] == expected_digests(EXAMPLE)
+    path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+    for command in tomllib.loads(recipe())["tool"]["cibuildwheel"]["audit-command"]:
+        run("sh", "-c", command.format(wheel=wheel, abi3_wheel=wheel), PATH=path)
 
 
 def test_every_variant_finds_a_library_that_auditwheel_vendored(tmp_path):
@@ -53,9 +62,7 @@ def test_every_variant_finds_a_library_that_auditwheel_vendored(tmp_path):
 
 @pytest.mark.parametrize("platform", ["linux", "macos", "windows"])
 def test_cibuildwheel_accepts_the_recipe(platform, tmp_path):
-    blocks = (ROOT / "docs/publishing.md").read_text().split("```toml\n")[1:]
-    recipe = "".join(block.partition("```")[0] for block in blocks)
-    (tmp_path / "pyproject.toml").write_text(f'[project]\nname = "pkg"\nrequires-python = ">=3.11"\n{recipe}')
+    (tmp_path / "pyproject.toml").write_text(f'[project]\nname = "pkg"\nrequires-python = ">=3.11"\n{recipe()}')
     cibuildwheel = rig("publishing") / "venv/bin/cibuildwheel"
     assert "cp311-" in run(cibuildwheel, "--platform", platform, "--print-build-identifiers", cwd=tmp_path)
 

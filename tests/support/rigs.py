@@ -83,12 +83,13 @@ def results(site, python=(sys.executable,), project=PORTABLE, **env):
     return json.loads(run(*python, "-S", "-B", Path(script).name, cwd=site, MSIMD_NUM_THREADS=2, **env))
 
 
-@functools.cache
+_built_once = functools.cache(build)
+
+
 def native_wheel(project=PORTABLE):
-    return build(project)
+    return _built_once(project)
 
 
-@functools.cache
 def expected_digests(project=PORTABLE):
     """What the lowest variant gives on this machine."""
     return results(unpacked(native_wheel(project)), project=project, MSIMD_TARGET="baseline")["digests"]
