@@ -2,19 +2,17 @@
 
 import argparse
 import itertools
-import os
 import sys
 from collections import Counter
 from random import Random
 
-from differential.comparison import HERE, TARGETS, Build, Program, System, compare
+from differential.comparison import HERE, TARGETS, Build, Program, compare
+from differential.emulation import ARM_TARGETS, emulated_arm
 from differential.generator.kernels import generate
+from differential.mutation import fault, mutant
 from differential.shrinking import shrink
-from support.rigs import RIGS, cross_variables, emulated_python
+from support.rigs import RIGS
 
-from msimd_build.pipeline.toolchain import find_toolchains
-
-ARM_TARGETS = ["armv8-a", "armv8.2-a+dotprod", "armv8.2-a+dotprod+i8mm", "armv9-a+i8mm"]
 WIDTHS = (1, 2, 4, 8, 16, 32, 64)
 
 
@@ -30,14 +28,8 @@ def options():
     parser.add_argument("--batch", type=int, default=20, help="programs in one module")
     parser.add_argument("--aarch64", action="store_true", help="cross-compile, and run under qemu")
     parser.add_argument("--shrink", action="store_true", help="cut each failing program down")
+    parser.add_argument("--mutants", action="store_true", help="spoil the programs, and look only for crashes")
     return parser.parse_args()
-
-
-def emulated_arm():
-    variables = cross_variables("aarch64-linux-gnu", RIGS / "aarch64")
-    sys.path.append(str(variables.pop("PYTHONPATH")))
-    os.environ |= variables
-    return System(emulated_python(RIGS / "aarch64", "max"), find_toolchains())
 
 
 def builds_for(seed, targets, chosen):
@@ -50,9 +42,18 @@ def builds_for(seed, targets, chosen):
     return builds[: chosen.builds]
 
 
-def main():
-    chosen = options()
-    system, targets = (emulated_arm(), ARM_TARGETS) if chosen.aarch64 else (HERE, TARGETS)
+def try_mutants(chosen):
+    failed = 0
+    for seed in range(chosen.seed, chosen.seed + chosen.programs):
+        if found := fault(mutant(seed)):
+            failed += 1
+            print(f"seed {seed}: {found}", flush=True)
+    print(f"{failed} failed, {chosen.programs} mutants")
+    return bool(failed)
+
+
+def try_programs(chosen):
+    system, targets = (emulated_arm(RIGS / "aarch64"), ARM_TARGETS) if chosen.aarch64 else (HERE, TARGETS)
     seeds, tally = iter(range(chosen.seed, chosen.seed + chosen.programs)), Counter(failed=0)
     while batch := [Program(generate(seed), seed) for seed in itertools.islice(seeds, chosen.batch)]:
         builds = builds_for(batch[0].seed, chosen.target or targets, chosen)
@@ -70,4 +71,5 @@ def main():
     return bool(tally["failed"])
 
 
-sys.exit(main())
+chosen = options()
+sys.exit(try_mutants(chosen) if chosen.mutants else try_programs(chosen))

@@ -20,6 +20,7 @@ def _shape(role, n, m):
         "padded": (n + 80,),
         "table": (256,),
         "tables": (2, 256),
+        "tiles": (n // 12 + 1, 16),
         "flat": (n * m,),
         "rows": (n, m),
         "columns": (m, n),

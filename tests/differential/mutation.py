@@ -2,7 +2,9 @@
 
 import ast
 import copy
+import functools
 import re
+import traceback
 from random import Random
 
 from differential.generator.kernels import generate
@@ -14,6 +16,7 @@ from msimd_build.compiler.frontend.kernels import elaborate, kernels_of, special
 from msimd_build.compiler.frontend.modules import Modules
 from msimd_build.compiler.machine import Machine
 from msimd_build.compiler.passes import Lowering
+from msimd_build.errors import UserError
 
 _EXPRESSIONS = """
 None ¦ ... ¦ True ¦ 0 ¦ -1 ¦ 1.5 ¦ 1e999 ¦ 1j ¦ 2 ** 64 ¦ -2 ** 63 ¦ 10 ** 400 ¦ 1 / 0 ¦ 1 << -1 ¦ "text" ¦ b"x"
@@ -102,12 +105,28 @@ def mutant(seed):
     return text
 
 
-def lower(text, target=RUNNABLE[-1]):
+@functools.cache
+def _scratch_module():
+    return kernel_source("")
+
+
+def _lower(text, target):
     """Takes the source through every pass that comes before LLVM."""
-    source = kernel_source("")
+    source = _scratch_module()
     source.path.write_bytes(f"{PRELUDE}\n{text}".encode())
     compiler.describe(source, [target])
     modules = Modules(source)
     for kernel in kernels_of(modules.main):
         for bindings in specialisations(kernel):
             Lowering(elaborate(modules, kernel, bindings, target), Machine(target), None).function()
+
+
+def fault(text):
+    """What is wrong with the compiler's answer to this source, if anything is."""
+    try:
+        _lower(text, RUNNABLE[-1])
+    except UserError as mistake:
+        return None if all(problem.location for problem in mistake.problems) else f"no place for {mistake}\n{text}"
+    except Exception:
+        return traceback.format_exc()[-1000:] + text
+    return None

@@ -29,6 +29,11 @@ def unsigned_difference_wraps_before_it_is_clamped(n: i64, x_a: Array[u8], x_b: 
 def short_strided_load_is_no_table(n: i64, offset: i64, by3: Array[f32], x_out: Array[f32]):
     for i in foreach(min(n, 80)):
         x_out[i] = by3[i * (offset & 3) + 2]
+
+@kernel
+def abs_of_what_narrows_to_unsigned(n: i64, x_a: Array[u8], x_b: Array[u8], x_out: Array[u8]):
+    for i in foreach(n):
+        x_out[i] = abs(x_a[i] | x_b[i])
 """
 SOURCES = {re.findall(r"def (\w+)", text)[-1]: text + "\n" for text in KERNELS.strip().split("\n\n")}
 

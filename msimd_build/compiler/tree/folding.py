@@ -97,6 +97,8 @@ def _simplify(op: str, type: Type, args: tuple[Value, ...]) -> Value | None:
             return make("convert", type, (value,))
         case "bitcast", (Value("bitcast", (value,)),):
             return make("bitcast", type, (value,))
+        case "abs", (value,) if type.kind == "u":
+            return value
         case "neg", (Value("neg", (value,)),):
             return value
         case "offset", (pointer, count) if count.constant == 0 and pointer.type == type:

@@ -54,6 +54,8 @@ _PATTERNS = {
     Pattern("x", "min({i} + {near}, {n} - 1)", False): 0.7,
     Pattern("x", "({i} + {k}) % {n}", False): 0.5,
     Pattern("x", "i32({i})"): 0.3,
+    Pattern("tiles", "{i} // 16, {i} % 16"): 0.7,
+    Pattern("tiles", "{i} // 12, {i} % 12"): 0.4,
     Pattern("table", "u8({i} + {k})", False): 0.3,
     Pattern("x", "{at}[{i}]", False): 2,
     Pattern("rows", "{at}[{i}], {j}", False): 1,

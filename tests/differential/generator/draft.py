@@ -97,6 +97,7 @@ class Scope:
     exits: tuple[str, ...] = ()  # "break" and "continue", where allowed
     returns: tuple[str, ...] | None = None  # in a helper, its results' types
     in_index: bool = False
+    is_closed: bool = False  # expressions should use what is in `values`, and load little else
     has_lanes: bool = False
     in_step: bool = False  # work-items or lanes meet, so updates have no order
 

@@ -58,13 +58,17 @@ def _leaf(scope, among):
     known = [value for value in scope.values if value.type in among]
     if "i64" not in draft.palette and draft.chance(0.85):
         known = [value for value in known if value.text not in scope.indices.values()]
-    if known and draft.chance(0.85 if scope.in_helper else 0.45):
+    if scope.is_closed and not known:
+        return draft.pick(*scope.values).to(draft.type(among))
+    if known and draft.chance(0.85 if scope.in_helper or scope.is_closed else 0.45):
         return draft.pick(*known, *known[-2:])
     type = draft.type(among)
     if draft.chance(0.04):
         return constant(draft, type)
     if not scope.in_helper and draft.chance(0.12):
         return Code(draft.parameter("scalar", type), type)
+    if scope.is_closed and draft.chance(0.85):
+        return Code(draft.parameter("scalar", type), type) if draft.chance(0.5) else constant(draft, type)
     return load(scope, type) or constant(draft, type)
 
 

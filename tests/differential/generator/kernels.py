@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
+from differential.generator import reductions
 from differential.generator.draft import Code, Draft, Scope, indented
-from differential.generator.expressions import typed
+from differential.generator.expressions import condition, expression, typed
 from differential.generator.statements import block, body, lane_operation, observed
 
 
@@ -26,14 +27,14 @@ def _counting(scope, kind, size):
     """A loop's first line, and its body's scope."""
     draft, index, n = scope.draft, scope.draft.name("i_" if size == "n" else "j"), scope.draft.size(size)
     bounds = n
-    if draft.chance(0.3):
+    if kind != "workgroup" and draft.chance(0.3):
         limit = draft.pick(3, 4, 8, 13, 16, 32, 40, 64, 100, 128, 256)
         bounds = draft.pick(f"1, {n} - 1", f"{n} // 3, {n}", f"0, {n}, 2", f"1, {n}, 3", f"{n} - 1, -1, -1")
         bounds = draft.pick(bounds, bounds, *[f"min({n}, {limit})"] * 2, limit if size == "n" else n)
     inner = scope.counting(size, index)
     if kind != "range":
         inner = replace(inner, variables=(), reductions=[], exits=("continue",))
-    return f"for {index} in {kind}({bounds}):", _owning(inner, size) if kind == "parallel" else inner
+    return f"for {index} in {kind}({bounds}):", _owning(inner, size) if kind in ("parallel", "workgroup") else inner
 
 
 def _owning(scope, size):
@@ -50,6 +51,25 @@ def _single(kind):
         return [head, *indented(_filling(inner))]
 
     return loop
+
+
+def _formulas(scope):
+    """Long expressions of a few contiguous inputs, which is where the vectoriser looks for idioms."""
+    draft, i = scope.draft, scope.draft.name("i_")
+    inner, lines = replace(scope.counting("n", i), reductions=[], is_closed=True), []
+    for _ in range(draft.pick(2, 3, 3)):
+        value = Code(draft.name("v"), draft.type())
+        lines.append(f"{value} = {draft.parameter('x', f'Array[{value.type}]', value)}[{i}]")
+        inner = inner.seeing(value)
+    for _ in range(draft.pick(2, 3, 4)):
+        value = expression(inner, draft.pick(2, 3, 3, 4))
+        if draft.chance(0.35):
+            step = reductions.update(inner, value if draft.chance(0.4) else None)
+            lines += [f"if {condition(inner, 0)}:", *indented(step)] if draft.chance(0.25) else step
+        else:
+            type = draft.pick(value.type, draft.type())
+            lines.append(f"{draft.parameter('x', f'Array[{type}]', value)}[{i}] = {value.to(type)}")
+    return [f"for {i} in foreach({draft.size('n')}):", *indented(lines)]
 
 
 def _nest(scope):
@@ -92,11 +112,15 @@ def _workgroup(scope):
     reading = replace(inner, arrays=(tile,))
     carried = Code(draft.name("v"), tile.type)
     inner, reading = (each.seeing(carried, assignable=True) for each in (inner, reading))
+    work = body(reading, draft.pick(0, 1, 1), 1)
+    if work and draft.chance(0.4):
+        guard = draft.pick(f"{t} < 5", f"{t} < n // 2", f"{t} == 0", f"{t} == n - 3", f"{t} >= 7")
+        work = ["barrier()", f"if {guard}:", *indented(work)]
     exchange = [
         f"{tile}[{t}] = {typed(inner, 1, tile.type)}",
         "barrier()",
         f"{carried} = {tile}[{draft.pick(f'({t} + 1) % {count}', f'{count} - {t} - 1', f'{t} // 2', 0)}]",
-        *body(reading, draft.pick(0, 1), 1),
+        *work,
         "barrier()",
     ]
     around = draft.pick(None, f"for {draft.name('turn')} in range({draft.pick(2, 'n % 4')}):", "if n % 3 != 0:")
@@ -108,4 +132,13 @@ def _workgroup(scope):
     return lines
 
 
-_LOOPS = {_single("foreach"): 70, _single("range"): 2, _single("parallel"): 3, _nest: 12, _lanes: 7, _workgroup: 6}
+_LOOPS = {
+    _single("foreach"): 55,
+    _formulas: 35,
+    _single("range"): 2,
+    _single("parallel"): 3,
+    _single("workgroup"): 1,
+    _nest: 12,
+    _lanes: 7,
+    _workgroup: 6,
+}
