@@ -2,7 +2,7 @@
 
 import importlib.util
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from msimd_build.audit.decoding import Survey, Use, survey
@@ -21,6 +21,8 @@ _SYSTEM_FLOORS = {
     ("Mach-O", "aarch64"): "aes altnzcv complxnum crc dit dotprod flagm fp16fml frint3264 fullfp16 js lor lse pauth"
     " rcpc rcpc_immo rdm sb sha2 sha3",
 }
+# Windows has needed these since 8.1, the oldest that runs Python 3.11, and MinGW's maths library uses `sahf`.
+_WINDOWS_FLOOR = frozenset({"cx16", "sahf"})
 
 
 @dataclass(frozen=True)
@@ -125,6 +127,8 @@ class _Checker:
         if duty is None and image.arch in self._baselines:
             duty = self._duty_of_bystander(name, image, found, used)
         if duty:
+            if image.format == "PE":
+                duty = replace(duty, granted=_WINDOWS_FLOOR)
             self._hold_to(duty, name, image, found)
             if lower := [target for target in duty.lower_variants if used <= target.features]:
                 message = f"it uses nothing beyond {lower[-1]}, so it is probably no faster than that variant"
@@ -171,7 +175,7 @@ class _Checker:
         if allowed:
             self.report.notes.append(Note("allowed", name, f"allowed to go beyond {duty.target}: {_some(allowed)}"))
         if guarded:
-            message = f"these functions go beyond {duty.target}, but test MSVC's __isa_available: {_some(guarded)}"
+            message = f"these functions go beyond {duty.target}, behind MSVC's own test of the CPU: {_some(guarded)}"
             self.report.notes.append(Note("own-dispatch", name, message))
 
 

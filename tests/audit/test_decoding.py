@@ -3,7 +3,20 @@
 import random
 
 import pytest
-from support.binaries import ARM, LINUX, LINUX_ARM, SAMPLES, WINDOWS, X86, compiled, linked, on, on_all, planted
+from support.binaries import (
+    ARM,
+    LINUX,
+    LINUX_ARM,
+    SAMPLES,
+    WINDOWS,
+    WINDOWS_ARM,
+    X86,
+    compiled,
+    linked,
+    on,
+    on_all,
+    planted,
+)
 
 from msimd_build.targets import architecture, floor
 
@@ -138,11 +151,12 @@ def test_cntd_is_harmless_only_in_an_unwinder(features):
     assert features(planted(LINUX_ARM, "cntd x0")) == {"sve"}
 
 
-def test_outline_atomics_are_harmless_and_inline_ones_are_not(features):
+def test_outline_atomics_are_harmless_and_inline_ones_are_not(features, audit):
     source = "long add(long *cell) { return __atomic_fetch_add(cell, 1, 5) + __sync_val_compare_and_swap(cell, 1, 2); }"
     gcc = ("aarch64-linux-gnu-gcc", "-O2", "-shared", "-fPIC", "-xc", "-")
     outline = compiled(*gcc, "-moutline-atomics", source=source)
     assert b"__aarch64_ldadd8" in outline and features(outline) == set()
+    assert not audit({"pkg/sample.so": outline}).binaries[0].probes_cpu
     assert features(compiled(*gcc, "-moutline-atomics", "-s", source=source)) == set()
     assert features(compiled(*gcc, "-march=armv8.1-a", source=source)) == {"lse"}
 
@@ -225,4 +239,17 @@ def test_msvcs_own_dispatch_is_a_note(audit):
     file = WINDOWS.file("x86-64")
     report = audit({file: assembled(WINDOWS, '.include "isa_available.s"')})
     assert [finding.site.function for finding in report.findings if finding.site] == ["unguarded"]
-    assert [(note.kind, note.message.rpartition(": ")[2]) for note in report.notes] == [("own-dispatch", "guarded")]
+    assert [(note.kind, note.message.rpartition(": ")[2]) for note in report.notes] == [
+        ("own-dispatch", "guarded, helper")
+    ]
+    assert not report.binaries[0].probes_cpu  # Every file that MSVC links has that CPUID.
+
+
+def test_msvcs_table_after_a_call_that_never_returns(features):
+    assert features(assembled(WINDOWS_ARM, '.include "msvc_arm_switch.s"')) == {"crc"}
+
+
+@on(LINUX, WINDOWS)
+def test_what_windows_itself_needs_is_no_finding_there(audit, platform):
+    findings = audit({platform.file("x86-64"): planted(platform, "sahf")}).findings
+    assert [finding.features for finding in findings if finding.site] == ([] if platform is WINDOWS else [("sahf",)])

@@ -1,21 +1,23 @@
 """Surveys an image's machine code: which features it uses, and where."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-from msimd_build.audit.decoding.flushing import lasting_flushes, reached_at_load
+from msimd_build.audit.decoding.flushing import lasting_flushes
 from msimd_build.audit.decoding.pieces import Evidence, Piece
+from msimd_build.audit.decoding.reaching import reached_from
 from msimd_build.audit.decoding.run import Decoder, Needs, Special
 from msimd_build.audit.decoding.tracing import Trace
 from msimd_build.audit.images import Image, Section
 from msimd_build.audit.report import UNKNOWN, Site
 from msimd_build.targets import parse_target
 
-_MSVC_DISPATCH = parse_target("x86-64-v4").features
+_MSVC_USES = parse_target("x86-64-v4").features
 # How code asks another library what the CPU has.
 _PROBING_IMPORTS = {
     "x86_64": {"__cpu_model"},  # As libgfortran asks libgcc_s.
-    "aarch64": {"getauxval", "__getauxval", "elf_aux_info", "sysctlbyname", "IsProcessorFeaturePresent"},
+    # Not __getauxval, with which libgcc's outline atomics would make nearly any library seem to guard itself.
+    "aarch64": {"getauxval", "elf_aux_info", "sysctlbyname", "IsProcessorFeaturePresent"},
 }
 _UNWINDER_IMPORTS = {"dl_iterate_phdr", "_dl_find_object"}
 
@@ -42,13 +44,13 @@ class Survey:
 def survey(image: Image) -> Survey:
     traces = {each.address: Trace(image, each, _decoder(image, each)) for each in image.code}
     tallied = [(trace, piece, tallies) for trace in traces.values() for piece, tallies in sorted(trace.tallies.items())]
-    probes = any(Special.PROBE in tallies for _, _, tallies in tallied)
-    guarded = _guarded_by_msvc(image, traces.values())
+    probes = {(piece, Special.PROBE) for _, piece, tallies in tallied if Special.PROBE in tallies}
+    msvcs = _msvcs_dispatch(image, traces)
     uses = [
-        Use(_site(trace, piece, tally.first), features, tally.count, piece in guarded and features <= _MSVC_DISPATCH)
+        Use(_site(trace, piece, tally.first), features, tally.count, (piece, needs) in msvcs and features <= _MSVC_USES)
         for trace, piece, tallies in tallied
         for needs, tally in tallies.items()
-        if (features := _features(needs, image, probes, Special.SHADOW_STACK_READ in tallies))
+        if (features := _features(needs, image, bool(probes), Special.SHADOW_STACK_READ in tallies))
     ]
     flushes = {
         address: _site(trace, piece, address)
@@ -56,10 +58,11 @@ def survey(image: Image) -> Survey:
         if Special.FLOAT_CONTROL in tallies
         for address in lasting_flushes(trace.decoder, piece)
     }
-    at_load = reached_at_load(image, traces, set(flushes)) if flushes else set()
+    load_runs = reached_from(image.initialisers if flushes else [], image, traces)
+    at_load = {address for _, run in load_runs for address in run.uses.get(Special.FLOAT_CONTROL, ())}
     return Survey(
         uses,
-        probes or not image.imports.isdisjoint(_PROBING_IMPORTS[image.arch]),
+        bool(probes - msvcs) or not image.imports.isdisjoint(_PROBING_IMPORTS[image.arch]),
         [site for address, site in flushes.items() if address in at_load],
         [site for address, site in flushes.items() if address not in at_load],
         sum(trace.inferred_data for trace in traces.values()),
@@ -77,12 +80,12 @@ def _decoder(image: Image, section: Section) -> Decoder:
     return X86Decoder(section, tables_in_code=image.format == "PE")
 
 
-def _guarded_by_msvc(image: Image, traces: Iterable[Trace]) -> set[Piece]:
+def _msvcs_dispatch(image: Image, traces: Mapping[int, Trace]) -> set[tuple[Piece, Needs]]:
     if (image.format, image.arch) != ("PE", "x86_64"):
         return set()
-    from msimd_build.audit.decoding.msvc import guarded_functions
+    from msimd_build.audit.decoding.msvc import own_dispatch
 
-    return guarded_functions(traces)
+    return own_dispatch(image, traces)
 
 
 def _features(needs: Needs, image: Image, image_probes: bool, reads_shadow_stack: bool) -> frozenset[str]:

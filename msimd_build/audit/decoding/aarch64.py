@@ -8,6 +8,7 @@ import re
 from array import array
 from collections.abc import Iterator
 from functools import cache, lru_cache
+from itertools import pairwise
 
 import capstone
 
@@ -101,6 +102,10 @@ def _offset(word: int, lowest_bit: int, width: int) -> int:
     return field - (field >> width - 1 << width)
 
 
+def _adr_offset(word: int) -> int:
+    return _offset(word, 5, 19) << 2 | word >> 29 & 3
+
+
 def _is_outline_atomic(before: "array[int]") -> bool:
     """Whether these two words load and test the flag by which a compiler's runtime knows that the CPU has LSE."""
     if len(before) < 2:
@@ -129,7 +134,7 @@ class Aarch64Decoder:
             if word & 0x1C00_0000 == 0x1400_0000:
                 ending = self._add_control(run, index)
             elif word & 0x1F00_0000 == 0x1000_0000:  # adr, adrp
-                offset = _offset(word, 5, 19) << 2 | word >> 29 & 3
+                offset = _adr_offset(word)
                 if word >> 31:
                     pages[word & 31] = (address & ~0xFFF) + (offset << 12)
                 else:
@@ -170,6 +175,13 @@ class Aarch64Decoder:
         if needs and not (needs == _ATOMICS and _is_outline_atomic(self._words[max(0, index - 2) : index])):
             run.uses.setdefault(needs, []).append(self._base + 4 * index)
         return Flow.STOP if needs is Special.UNDECODABLE else None
+
+    def table_loads(self) -> Iterator[tuple[int, int]]:
+        for index, (word, load) in enumerate(pairwise(self._words)):
+            # adr, then a load from that register plus another
+            if word & 0x9F00_0000 == 0x1000_0000 and load & 0x3F20_0FE0 == 0x3820_0800 | (word & 31) << 5:
+                address = self._base + 4 * index
+                yield address, address + _adr_offset(word)
 
     def text(self, address: int) -> str:
         word = self._words[(address - self._base) // 4]

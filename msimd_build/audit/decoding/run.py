@@ -62,6 +62,9 @@ class Decoder(Protocol):
 
     def run(self, start: int, stop: int) -> Run: ...
 
+    def table_loads(self) -> Iterator[tuple[int, int]]:
+        """Where a table is indexed, and its address, as far as that can be told without following control."""
+
     def text(self, address: int) -> str: ...
 
     def float_events(self, start: int, stop: int) -> Iterator[tuple[int, FloatEvent]]: ...

@@ -6,7 +6,8 @@ such stretch is code too, unless there is evidence that it is data: see `_is_cod
 """
 
 import struct
-from collections.abc import Iterable
+from array import array
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 
 from msimd_build.audit.decoding.pieces import Evidence, Piece, Pieces
@@ -38,12 +39,17 @@ class Trace:
         self._settled = bytearray(len(section.content))
         self._reads: set[int] = set()
         self._addresses_taken: set[int] = set()
+        self._variables, self._readers = array("Q"), array("Q")  # In PE, each read and the start of its run.
         self._jumps: dict[int, int] = {}  # From the end of each forward jump, to its target.
         self._switches: set[int] = set()  # The starts of the pieces that have a computed jump.
 
         for data in image.declared_data:
             if data.start in self._limits:
                 self._settle(data.start, data.stop)
+        for user, table in decoder.table_loads() if self._is_pe else ():
+            piece = self.pieces.at(user)
+            if piece.evidence is Evidence.FUNCTION and user < table < piece.end:  # MSVC's tables come last.
+                self._settle(table, piece.end)
         self._follow(piece.start for piece in self.pieces.all if piece.evidence is Evidence.FUNCTION)
         labels = [piece for piece in self.pieces.all if piece.evidence is Evidence.LABEL]
         for piece in labels:
@@ -54,6 +60,10 @@ class Trace:
         for piece in labels:
             if piece.start in self._reads:  # A constant that happened to look like code.
                 self.tallies.pop(piece, None)
+
+    def readers_of(self, variables: Container[int]) -> list[int]:
+        """The starts of the runs that read any of these addresses. Known only in PE."""
+        return [start for variable, start in zip(self._variables, self._readers, strict=True) if variable in variables]
 
     def _follow(self, entries: Iterable[int]) -> None:
         """Records all that control reaches from addresses that are surely code."""
@@ -140,6 +150,9 @@ class Trace:
 
     def _record(self, run: Run, piece: Piece) -> None:
         self._settle(run.start, run.end)
+        if self._is_pe and run.reads:
+            self._variables.extend(address % 2**64 for address in run.reads)
+            self._readers.extend([run.start] * len(run.reads))
         for references, known in ((run.reads, self._reads), (run.addresses_taken, self._addresses_taken)):
             for address in references:
                 if address in self._limits and address not in known:

@@ -142,6 +142,9 @@ class X86Decoder:
         run.end, run.count = instruction.next_ip, count
         return run
 
+    def table_loads(self) -> Iterator[tuple[int, int]]:
+        return iter(())  # Where instructions start is not known until control has been followed.
+
     def text(self, address: int) -> str:
         instruction = self._from(address).decode()
         if instruction.is_invalid:

@@ -67,8 +67,9 @@ def read_section(address: int, content: memoryview, size: int) -> Section:
 
 
 def word_at(binary: lief.Binary, address: int) -> int | None:
-    content = binary.get_content_from_virtual_address(address, 8) if address >= 0 else b""
-    return int.from_bytes(content, "little") if len(content) == 8 else None
+    content = binary.get_content_from_virtual_address(address, 8) if address >= 0 else memoryview(b"")
+    # In a damaged file LIEF may give a view of negative size, on which `len` fails.
+    return int.from_bytes(content, "little") if content.nbytes == 8 else None
 
 
 def import_steps(binary: lief.Binary, exports: Mapping[str, int], pointers: Mapping[int, int]) -> list[int]:

@@ -6,6 +6,8 @@ function set_level
     movl $2, level(%rip)
     movl $3, level(%rip)
     movl $5, level(%rip)
+    movl $2, enabled(%rip)
+    movl $6, enabled(%rip)
 return
 
 function guarded
@@ -13,6 +15,18 @@ function guarded
     jl 1f
     vpaddd %ymm2, %ymm1, %ymm0
 1:
+    call unguarded
+return
+
+function algorithm
+    testb $4, enabled(%rip)
+    jz 1f
+    call helper
+1:
+return
+
+function helper
+    ptest %xmm0, %xmm0
 return
 
 function unguarded
@@ -21,3 +35,4 @@ return
 
 .data
 level: .long 1
+enabled: .long 2
