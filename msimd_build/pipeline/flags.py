@@ -11,7 +11,7 @@ from msimd_build.targets import ARCHITECTURES, Target, check_macros, compiler_fl
 _FEATURE_FLAGS = "|".join(re.escape(name) for name in ARCHITECTURES["x86_64"].features if name != "sse2")
 _ISA = re.compile(
     rf"(/clang:)?-m(arch=.*|cpu=.*|tune=native|needed|{_FEATURE_FLAGS}|(avx|sse4|amx).*|abm|crc32|fma4|xop|tbm|apx.*)"
-    r"|[-/]arch:.*|-x(Host|CORE.*|AVX.*|SSE.*)"
+    r"|[-/]arch:.*|-x(Host|CORE.*|AVX.*|SSE.*)|-Wl,-z,x86-64-v[234]"
 )
 # On a link, these add start-up code that changes the floating-point mode of the whole process.
 _FLOAT_MODE = re.compile(r"-ffast-math|-funsafe-math-optimizations|-ffp-model=(fast|aggressive)|-mdaz-ftz|-mpc\d+")

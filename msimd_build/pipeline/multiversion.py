@@ -1,5 +1,6 @@
 """The rules for building an existing extension once per target. Its own build system runs the compiler."""
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -11,6 +12,9 @@ from msimd_build.pipeline.planning import Build, plan_loader, variant_path
 from msimd_build.pipeline.toolchain import Command, arch_flags
 from msimd_build.targets import Target, best_first
 
+_CHOOSES_CPU = re.compile(r"(/clang:)?-m(arch|cpu)=|[-/]arch:")
+_TURNS_OFF = re.compile(r"(/clang:)?-mno-")
+
 
 def variant_flags(build: Build, target: Target, *, debug: bool = False) -> Command:
     """To go last when compiling, after the project's flags have been through `flags.without_isa`."""
@@ -21,12 +25,23 @@ def variant_flags(build: Build, target: Target, *, debug: bool = False) -> Comma
     return flags if debug else (*flags, "-g0")
 
 
-def variant_link_flags(build: Build, target: Target) -> Command:
+def with_own_isa(flags: Sequence[str], ours: Sequence[str], own: Sequence[str]) -> Command:
+    """For a file that the project runs only after a check of its own: `own` goes last, less what in `ours` undoes it.
+
+    A -mno- outlasts a later -march, and in GCC a -march outlasts a later -mcpu. The rest of `ours` stays, or the file
+    would get whatever the compiler's default is.
+    """
+    patterns = [_TURNS_OFF, *([_CHOOSES_CPU] if any(map(_CHOOSES_CPU.match, own)) else [])] if own else []
+    contrary = {flag for flag in ours if any(pattern.match(flag) for pattern in patterns)}
+    return (*(flag for flag in flags if flag not in contrary), *own)
+
+
+def variant_link_flags(build: Build, target: Target, *, debug: bool = True) -> Command:
     """To go last when linking. With link-time optimisation, that is when the code is generated."""
     toolchain = build.toolchain_for(target)
     if toolchain.msvc_syntax:
         return ("/Brepro",)
-    return (*arch_flags(toolchain), *target_flags(toolchain, target, fp_contract=build.settings.fp_contract))
+    return (*arch_flags(toolchain), *variant_flags(build, target, debug=debug))
 
 
 def flag_notes(build: Build, module: str, flags: Sequence[str]) -> list[str]:

@@ -93,8 +93,9 @@ def plan_variants(
         inputs = (*(step.output for step in compiled), *code)
         cxx = any(is_cxx(step.source) for step in compiled)
         link = Link(variant_path(folder / loader.name, target), inputs, target, toolchain, cxx)
-        trial = _trial_link(link, [step for step in (*compiled, *generated) if step.defines])
-        plan += Plan((*compiled, *generated, *trial, link), {variant_path(loader, target): link.output})
+        parts: list[Compile | Generate] = [*compiled, *generated]
+        trial = _trial_link(link, [step for step in parts if step.defines])
+        plan += Plan((*parts, *trial, link), {variant_path(loader, target): link.output})
     return plan
 
 

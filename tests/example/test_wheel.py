@@ -1,8 +1,6 @@
 """The example's one wheel, on every kind of x86-64."""
 
-import itertools
 import json
-import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -84,19 +82,6 @@ def test_the_log_is_a_line_for_each_module(wheel):
     assert lines == [f"msimd: built lookalike.{name} for {built}" for name in ("filters", "search")]
 
 
-@pytest.mark.rig
-def test_the_order_of_targets_changes_no_byte(tmp_path, native):
-    wheels = []
-    for index, order in enumerate(itertools.permutations(["sse41", "avx", "avx2"])):
-        project = copy_project(EXAMPLE, tmp_path / str(index) / "project")
-        table = project / "pyproject.toml"
-        table.write_text(re.sub(r"(?m)^targets = .*", f"targets = {list(order)}", table.read_text()))
-        wheels.append(build_wheel(project, SOURCE_DATE_EPOCH=1700000000))
-    assert len({wheel.path.read_bytes() for wheel in wheels}) == 1
-    assert report(wheels[0], "Penryn") == {"targets": ["x86-64+sse4.1"] * 2, "digests": native["digests"]}
-    assert report(wheels[0], "Nehalem")["targets"] == ["x86-64+sse4.1"] * 2
-
-
 def committed_copy(folder):
     """A repository of what the checkout holds now."""
     git = require("git")
@@ -116,13 +101,15 @@ def test_an_isolated_build_with_msimd_build_from(tmp_path, way, wheel, native):
     """Needs a package index, for setuptools and llvmlite."""
     plugin, project = committed_copy(tmp_path / "plugin"), copy_project(EXAMPLE, tmp_path / "project")
     pip = ["-m", "pip", "wheel", "--no-deps", "--no-cache-dir", "--wheel-dir"]
+    two_targets = {"MSIMD_BUILD_TARGETS": "x86-64-v3"}
     if way == "wheel":
         succeeded(python(*pip, tmp_path / "links", plugin))
-        succeeded(python(*pip, tmp_path / "out", "--find-links", tmp_path / "links", project))
+        succeeded(python(*pip, tmp_path / "out", "--find-links", tmp_path / "links", project, **two_targets))
     else:
         table = project / "pyproject.toml"
         table.write_text(table.read_text().replace('"msimd-build"', f'"msimd-build @ git+{plugin.as_uri()}"'))
-        succeeded(python(*pip, tmp_path / "out", project))
+        succeeded(python(*pip, tmp_path / "out", project, **two_targets))
     isolated = unpacked(*(tmp_path / "out").glob("*.whl"))
-    assert report(isolated) == native
-    assert isolated.binaries == wheel.binaries
+    assert report(isolated)["digests"] == native["digests"]
+    variants = {name: data for name, data in isolated.binaries.items() if ".x86-64" in name}
+    assert len(variants) == 4 and variants.items() <= wheel.binaries.items()

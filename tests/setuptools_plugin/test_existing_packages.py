@@ -107,7 +107,7 @@ def test_the_same_bytes_in_another_folder(crowded, tmp_path_factory):
 @pytest.mark.rig
 def test_cython_with_cimport_and_pickles(tmp_path_factory):
     pytest.importorskip("Cython")
-    wheel = built("cythonic", tmp_path_factory, CFLAGS="-O1")
+    wheel = built("cythonic", tmp_path_factory, CFLAGS="-O0")
     assert wheel.log.count("Cythonizing cyth/bits.pyx") == 1
     setup = "import pickle; from cyth import bits, user"
     data = wheel.evaluate(setup, "pickle.dumps(bits.Word(1000)).hex()", "Haswell")
@@ -120,8 +120,8 @@ def test_cython_with_cimport_and_pickles(tmp_path_factory):
 @pytest.mark.parametrize(("cc", "cxx"), [("gcc", "g++"), ("clang-19", "clang++-19")])
 def test_pybind11(tmp_path_factory, cc, cxx):
     pytest.importorskip("pybind11")
-    wheel = built("bound", tmp_path_factory, CC=require(cc), CXX=require(cxx))
-    assert max(map(len, wheel.binaries.values())) < 1_000_000
+    wheel = built("bound", tmp_path_factory, CC=require(cc), CXX=require(cxx), CXXFLAGS="-O0")
+    assert not [name for name, data in wheel.binaries.items() if b".debug_info" in data]
     setup = "import pickle; from bound import _core"
     data = wheel.evaluate(setup, "pickle.dumps(_core.Word(1000)).hex()", "Haswell")
     for cpu, target in [("Haswell", "x86-64-v3"), ("qemu64", "x86-64")]:

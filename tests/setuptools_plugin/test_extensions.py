@@ -7,6 +7,7 @@ import pytest
 from support.projects import (
     HOSTILE_FLAGS,
     build_wheel,
+    call_backend,
     compiler_wrapper,
     pyproject,
     python,
@@ -16,6 +17,8 @@ from support.projects import (
     x86_only,
 )
 from support.tools import require
+
+from msimd_build.pipeline.execution import job_count
 
 pytestmark = x86_only
 
@@ -41,9 +44,10 @@ def levels(wheel, attribute="level"):
 
 @pytest.mark.parametrize("compiler", ["gcc", pytest.param("clang-19", marks=pytest.mark.rig)])
 def test_hostile_cflags(tiny, compiler):
-    linker = {"LDFLAGS": "-fuse-ld=lld"} if "clang" in compiler else {}
-    wheel = build_wheel(tiny(), CC=require(compiler), CFLAGS=HOSTILE_FLAGS, **linker)
+    linker = {"LDFLAGS": "-fuse-ld=lld" if "clang" in compiler else "-mneeded -Wl,-z,x86-64-v4"}
+    wheel = build_wheel(tiny(), CC=require(compiler), CFLAGS=f"{HOSTILE_FLAGS} -g", **linker)
     assert levels(wheel) == [1, 3]
+    assert not [name for name, data in wheel.binaries.items() if b".debug_info" in data]
     assert wheel.evaluate("import tiny; x = 5e-324", "[tiny.optimised, repr(x + x)]") == [1, "1e-323"]
     assert "tiny: with -ffast-math, floating-point results may differ between variants" in wheel.log
 
@@ -74,6 +78,25 @@ def test_a_rebuild_follows_the_new_settings_and_leaves_no_old_variant(tiny):
     second = build_wheel(tiny(TABLE + "fp-contract = true"))
     assert second.evaluate("import tiny", "tiny.multiply_add(0.1, 10, -1)", "Haswell") == 2**-54
     assert second.files == sorted(f"tiny{target}{SUFFIX}" for target in ("", ".x86-64", ".x86-64-v3"))
+
+
+@pytest.mark.skipif(job_count() < 2, reason="needs two cores")
+def test_targets_compile_at_the_same_time(tiny):
+    setup = """import threading
+class Build(build_ext):
+    def build_extensions(self):
+        original, both = self.compiler._compile, threading.Barrier(2, timeout=300)
+        self.compiler._compile = lambda *arguments: (print("arrival", both.wait()), original(*arguments))
+        super().build_extensions()
+setup(ext_modules=[Extension("tiny", ["tiny.c"])], cmdclass={"build_ext": Build})"""
+    assert build_wheel(tiny(setup=setup)).log.count("arrival") == 2
+
+
+def test_an_editable_install_has_every_variant_in_place(tiny, tmp_path):
+    project = tiny()
+    succeeded(call_backend(project, "build_editable", tmp_path))
+    assert {path.name for path in project.glob("*.so")} == {f"tiny{t}{SUFFIX}" for t in ("", ".x86-64", ".x86-64-v3")}
+    assert succeeded(python("-c", "import tiny; print(tiny.level)", cwd=project, cpu="Haswell")) == "3\n"
 
 
 def test_a_raised_baseline_and_select(tiny):
@@ -117,9 +140,64 @@ setup(ext_modules=[Extension("tiny", ["tiny.c", "guard.c"])], cmdclass={"build_e
     assert "-mavx2 stays on wide.c" in wheel.log
 
 
-def test_an_older_limited_api_tag_is_raised_to_the_loaders(tiny):
-    setup = """setup(ext_modules=[Extension("tiny", ["tiny.c"], py_limited_api=True)],
-                     options={"bdist_wheel": {"py_limited_api": "cp39"}})"""
+ADDS_FLAGS_LATE = """
+class Build(build_ext):
+    def build_extensions(self):
+        original = self.compiler._compile
+        def _compile(obj, src, ext, cc_args, extra_postargs, pp_opts):
+            original(obj, src, ext, cc_args, extra_postargs + FLAGS[src], pp_opts)
+        self.compiler._compile = _compile
+        super().build_extensions()
+setup(ext_modules=[Extension("tiny", [*FLAGS], define_macros=[("EXTRA", "guarded")])], cmdclass={"build_ext": Build})
+"""
+NEEDS_SSE42 = """
+#include <nmmintrin.h>
+#ifdef __AVX__
+#define BITS 256
+#else
+#define BITS 128
+#endif
+int wide(void) { return BITS + _mm_popcnt_u32(0); }
+int guarded(void) { return BITS; }
+"""
+
+
+def test_flags_that_a_project_adds_behind_ours(tiny):
+    flags = {"tiny.c": ["-mavx2", "-march=native"], "wide.c": ["-mavx2", "-march=nehalem"]}
+    wheel = build_wheel(tiny(setup=f"FLAGS = {flags}{ADDS_FLAGS_LATE}", files={"wide.c": NEEDS_SSE42}))
+    assert wheel.evaluate("import tiny", "[tiny.level, tiny.extra]", "Nehalem") == [1, 128]
+    assert wheel.evaluate("import tiny", "[tiny.level, tiny.extra]", "Haswell") == [3, 256]
+    assert "each target's own flags replace -march=native -mavx2\n" in wheel.log
+    assert "tiny: -march=nehalem stays on wide.c" in wheel.log
+
+
+def test_a_guarded_file_does_not_get_the_compilers_default(tiny, tmp_path):
+    setup = """
+class Build(build_ext):
+    def build_extension(self, ext):
+        ext.extra_objects += self.compiler.compile(["wide.c"], self.build_temp, extra_postargs=["-msse4.2"])
+        super().build_extension(ext)
+extension = Extension("tiny", ["tiny.c", "empty.c"], define_macros=[("EXTRA", "wide")])
+setup(ext_modules=[extension], cmdclass={"build_ext": Build})
+"""
+    cc = compiler_wrapper(tmp_path / "cc", 'exec gcc -march=x86-64-v3 "$@"')
+    project = tiny(setup=setup, files={"wide.c": NEEDS_SSE42, "empty.c": ""})
+    wheel = build_wheel(project, CC=cc, MSIMD_BUILD_TARGETS="baseline")
+    assert wheel.evaluate("import tiny", "tiny.extra", "Nehalem") == 128
+    assert not [name for name, data in wheel.binaries.items() if b".debug_info" in data]
+
+
+OWN_TAG = """from setuptools.command.bdist_wheel import bdist_wheel
+class Wheel(bdist_wheel):
+    def get_tag(self): return "cp39", "abi3", super().get_tag()[2]
+"""
+
+
+@pytest.mark.parametrize(
+    "way", ['options={"bdist_wheel": {"py_limited_api": "cp39"}}', 'cmdclass={"bdist_wheel": Wheel}']
+)
+def test_an_older_limited_api_tag_is_raised_to_the_loaders(tiny, way):
+    setup = f'{OWN_TAG}setup(ext_modules=[Extension("tiny", ["tiny.c"], py_limited_api=True)], {way})'
     wheel = build_wheel(tiny(setup=setup), MSIMD_BUILD_TARGETS="baseline")
     assert "-cp311-abi3-" in wheel.path.name and "not cp39-abi3" in wheel.log
     assert wheel.files == ["tiny.abi3.so", "tiny.x86-64.abi3.so"]
@@ -136,6 +214,12 @@ def test_a_compile_error_names_the_target_and_leaves_nothing(tiny):
     message = refusal(project)
     assert "tiny does not compile for x86-64-v3" in message and "too wide" in message
     assert not list(project.glob("build/lib*/*"))
+
+
+def test_code_that_needs_a_replaced_flag_gets_a_remedy(tiny):
+    project = tiny(options="extra_compile_args=['-mavx2']", files={"tiny.c": "int needed = __AVX2__;"})
+    message = refusal(project, MSIMD_BUILD_TARGETS="baseline")
+    assert "tiny does not compile for x86-64:" in message and "help: if the code needs -mavx2, put" in message
 
 
 def test_an_optional_extension_may_fail(tiny):

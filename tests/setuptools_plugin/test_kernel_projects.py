@@ -1,5 +1,6 @@
 """Projects with kernel modules: layouts, the sdist, build requirements, rebuilds and mistakes."""
 
+import itertools
 import sysconfig
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from support.projects import (
     refusal,
     succeeded,
     write_files,
+    x86_only,
 )
 
 FLOOR = LEVELS[0].name
@@ -89,6 +91,27 @@ def test_a_flat_layout_with_a_command_class_in_pyproject_and_rebuilds(project):
     assert (wheel.site / "pkg/a.pyi").read_text() == "# ours"
 
 
+@x86_only
+@pytest.mark.rig
+def test_the_order_of_targets_changes_no_byte(tmp_path):
+    kernel = """
+        from msimd_build.lang import Array, foreach, kernel, u8
+        @kernel
+        def total(x: Array[u8]) -> int:
+            result = 0
+            for i in foreach(len(x)):
+                result += x[i]
+            return result
+    """
+    wheels = []
+    for order in itertools.permutations(["sse41", "avx", "avx2"]):
+        files = {"pyproject.toml": pyproject(f"targets = {list(order)}"), "pkg/k.py": kernel}
+        wheels.append(build_wheel(write_files(tmp_path / "-".join(order), files), SOURCE_DATE_EPOCH=1700000000))
+    assert len({wheel.path.read_bytes() for wheel in wheels}) == 1
+    found = wheels[0].evaluate("from pkg import k", "[k.__msimd_target__, k.total(bytes(range(200)))]", "Penryn")
+    assert found == ["x86-64+sse4.1", 19900]
+
+
 def test_a_top_level_kernel_module_beside_an_ordinary_extension(project):
     setup = """
         from setuptools import Extension, setup
@@ -146,3 +169,11 @@ def test_an_extern_outside_the_project(project):
 
 def test_a_missing_compiler(project):
     assert "cannot run the compiler 'no-such-cc'" in refusal(project({"pkg/k.py": KERNEL}), CC="no-such-cc")
+
+
+def test_an_extension_with_the_name_of_a_kernel_module(project):
+    setup = (
+        'from setuptools import Extension, setup\nsetup(packages=["pkg"], ext_modules=[Extension("pkg.k", ["k.c"])])'
+    )
+    message = refusal(project({"pkg/k.py": KERNEL, "k.c": "", "setup.py": setup}))
+    assert "pkg.k is a kernel module, and also an extension" in message

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from setuptools import Extension
 from setuptools.extension import Library
 
-from msimd_build.errors import UserError, error
+from msimd_build.errors import Location, UserError, error
 from msimd_build.integrations.setuptools.fan_out import FanOut
 from msimd_build.integrations.setuptools.kernels import build_kernels, sdist_files
 from msimd_build.integrations.setuptools.reporting import note, without_traceback
@@ -60,6 +60,12 @@ class MultiTargetBuild(_Base):
 
     def build_extension(self, ext: Extension) -> None:
         name = self._msimd_name(ext)
+        if name in self.msimd_kernels:
+            raise error(
+                f"{name} is a kernel module, and also an extension of the project's, which would hide it",
+                "leave it out of ext_modules: msimd-build compiles it by itself",
+                Location(str(self.msimd_kernels[name]), 1, 1),
+            )
         if name not in self._msimd_chosen():
             return super().build_extension(ext)
         self._msimd_started.add(name)

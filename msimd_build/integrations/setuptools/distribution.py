@@ -1,8 +1,6 @@
 """Sets a project up, once setuptools has read all of its configuration."""
 
 import distutils.core
-import sys
-import sysconfig
 import traceback
 from importlib import metadata
 from pathlib import Path
@@ -13,10 +11,9 @@ from setuptools.command.build_py import build_py
 
 from msimd_build.errors import error
 from msimd_build.integrations.setuptools.freezing import announce_hooks
-from msimd_build.integrations.setuptools.reporting import note, without_traceback
+from msimd_build.integrations.setuptools.reporting import without_traceback
+from msimd_build.integrations.setuptools.wheel_tag import choose_tag
 from msimd_build.project import Settings, kernel_modules, read_settings
-
-_OLDEST_PYTHON = 11  # of the stable ABI that loaders and kernel modules use
 
 
 @without_traceback()
@@ -30,7 +27,7 @@ def configure(distribution: Distribution, pyproject: Path) -> None:
         raise error("[tool.msimd] has nothing to build", _what_to_add(distribution), settings.location)
     if kernels and not settings.objects:
         _request_llvmlite(distribution)
-    _choose_abi(distribution, only_kernels=not settings.extensions and not distribution.has_ext_modules())
+    choose_tag(distribution, only_kernels=not settings.extensions and not distribution.has_ext_modules())
     _wrap_build_ext(distribution, settings, kernels)
     if kernels:
         # They are not in ext_modules, where a project's own build_ext would add flags to them or run Cython on them.
@@ -63,18 +60,6 @@ def _request_llvmlite(distribution: Distribution) -> None:
         requirements = (each.partition(";") for each in metadata.requires("msimd-build") or ())
         wanted = [name.strip() for name, _, marker in requirements if "kernels" in marker]
         collector.fetch_build_eggs(distribution, wanted)  # type: ignore[attr-defined]
-
-
-def _choose_abi(distribution: Distribution, *, only_kernels: bool) -> None:
-    options = distribution.get_option_dict("bdist_wheel")
-    _, stated = options.get("py_limited_api", ("", ""))
-    ours = f"cp3{_OLDEST_PYTHON}"
-    has_stable_abi = sys.implementation.name == "cpython" and not sysconfig.get_config_var("Py_GIL_DISABLED")
-    if stated in [f"cp3{minor}" for minor in range(_OLDEST_PYTHON)]:
-        note(f"the wheel is tagged {ours}-abi3, not {stated}-abi3, since the loader needs Python 3.{_OLDEST_PYTHON}")
-        options["py_limited_api"] = ("msimd-build", ours)
-    elif only_kernels and has_stable_abi:
-        options.setdefault("py_limited_api", ("msimd-build", ours))
 
 
 def _wrap_build_ext(distribution: Distribution, settings: Settings, kernels: dict[str, Path]) -> None:

@@ -16,14 +16,21 @@ from setuptools import Extension
 from setuptools.errors import CCompilerError, CompileError
 
 from msimd_build.errors import UserError
+from msimd_build.integrations.setuptools.late_flags import LateFlags
 from msimd_build.integrations.setuptools.reporting import built, note
 from msimd_build.integrations.setuptools.toolchains import Compiler
 from msimd_build.pipeline import Build, execute, variant_path
 from msimd_build.pipeline.commands import relocated
 from msimd_build.pipeline.execution import job_count
 from msimd_build.pipeline.flags import isa_flags, verify, without_float_mode, without_isa
-from msimd_build.pipeline.multiversion import flag_notes, plan_extension, variant_flags, variant_link_flags
-from msimd_build.pipeline.toolchain import arch_flags, with_arch
+from msimd_build.pipeline.multiversion import (
+    flag_notes,
+    plan_extension,
+    variant_flags,
+    variant_link_flags,
+    with_own_isa,
+)
+from msimd_build.pipeline.toolchain import Command, arch_flags, with_arch
 from msimd_build.targets import Target
 
 Result = TypeVar("Result")
@@ -32,6 +39,10 @@ Hook = Callable[[Callable[..., Any], Arguments], Any]
 
 _COMPILERS = ("compiler_so", "compiler_so_cxx", "compile_options")
 _LINKERS = ("linker_so", "linker_so_cxx", "compiler_cxx")
+_GUARD_IT = (
+    "\n  help: if the code needs {}, put that part behind #if, or raise `baseline` under [tool.msimd]; if it checks "
+    "the CPU first, give its functions __attribute__((target(...)))"
+)
 
 
 class FanOut:
@@ -53,6 +64,7 @@ class FanOut:
         self._counterparts: dict[tuple[Target, str], str] = dict(libraries._counterparts) if libraries else {}
         self._library_folders: dict[Target, list[str]] = dict(libraries._library_folders) if libraries else {}
         self._compilations = 0
+        self._replaced: list[str] = []  # the ISA flags that the sources last compiled did not get
         self._noted: set[str] = set()
 
     @contextlib.contextmanager
@@ -72,30 +84,23 @@ class FanOut:
 
     def _compile(self, original: Callable[..., list[str]], arguments: Arguments) -> list[str]:
         sources = [os.fspath(source) for source in arguments["sources"]]
-        before, after = arguments.get("extra_preargs") or [], arguments.get("extra_postargs") or []
-        own = self._guarded_flags(sources, [*before, *after])
+        given = [*(arguments.get("extra_preargs") or ()), *(arguments.get("extra_postargs") or ())]
+        own = self._guarded_flags(sources, given)
         standing = [flag for name in _COMPILERS for flag in getattr(self._compiler, name, ())]
-        if own:
-            self._note([f"{self._name}: {' '.join(own)} stays on {', '.join(sources)}, which must check the CPU first"])
-        else:
-            self._note(flag_notes(self._build, self._name, [*standing, *before, *after]))
-        self._compilations += 1
-        # An object's path repeats its source's, so ../a.c would climb out of its target's folder.
-        depth = max((Path(source).parts.count("..") for source in sources), default=0)
-        subfolder = Path(str(self._compilations), *["up"] * depth)
+        others = [flag for flag in (*standing, *given) if flag not in own]
+        self._note(flag_notes(self._build, self._name, others))
+        self._replaced = isa_flags(dict.fromkeys(others), self._build.toolchains[0])
 
-        def compile_for(target: Target) -> list[str]:
-            changes: Arguments = {"output_dir": str(self._build.folder(self._name, target) / subfolder)}
-            changes["extra_preargs"] = self._cleaned(before)
-            if own:
-                toolchain = self._build.toolchain_for(target)
-                changes["extra_postargs"] = [*self._cleaned(after), *own, *arch_flags(toolchain)]
-            else:
-                changes["extra_postargs"] = self._last_flags(target, sources, [*before, *after], arguments)
-            return original(**arguments | changes)
+        late = LateFlags(self._build.toolchains[0], sources, overridden=())
+        objects = self._compile_targets(original, arguments, own, late)
+        if self._is_whole(sources) and (everywhere := late.on_every_file()):  # which no check of the CPU can guard
+            late = LateFlags(self._build.toolchains[0], sources, overridden=everywhere)
+            objects = self._compile_targets(original, arguments, own, late)
+        self._note(flag_notes(self._build, self._name, sorted(late.dropped)))
+        for source, flags in late.kept.items():
+            if kept := " ".join(dict.fromkeys([*own, *flags])):
+                self._note([f"{self._name}: {kept} stays on {source}, which must check the CPU first"])
 
-        with self._cleaned_commands(_COMPILERS, self._cleaned):
-            objects = self._for_each_target(compile_for, "compile")
         baseline = objects[self._build.targets[-1]]
         expected = self._compiler.object_filenames(sources, output_dir=arguments.get("output_dir") or "")
         for target, files in objects.items():
@@ -103,28 +108,53 @@ class FanOut:
                 self._counterparts |= {(target, _key(name)): file for name, file in zip(names, files, strict=False)}
         return list(baseline)
 
+    def _compile_targets(
+        self, original: Callable[..., list[str]], arguments: Arguments, own: list[str], late: LateFlags
+    ) -> dict[Target, list[str]]:
+        sources = [os.fspath(source) for source in arguments["sources"]]
+        self._compilations += 1
+        # An object's path repeats its source's, so ../a.c would climb out of its target's folder.
+        depth = max((Path(source).parts.count("..") for source in sources), default=0)
+
+        def compile_for(target: Target) -> list[str]:
+            folder = self._build.folder(self._name, target) / str(self._compilations)
+            ours = variant_flags(self._build, target, debug=bool(arguments.get("debug")))
+            late.expect(folder, (*ours, *own))
+            changes = {
+                "output_dir": str(folder.joinpath(*["up"] * depth)),
+                "extra_preargs": self._cleaned(arguments.get("extra_preargs") or []),
+                "extra_postargs": list(with_own_isa(self._last_flags(target, sources, ours, arguments), ours, own)),
+            }
+            return original(**arguments | changes)
+
+        # Compiler.call is the newer name of Compiler.spawn, which then only leads to it.
+        name = "call" if hasattr(self._compiler, "call") else "spawn"
+        run = getattr(self._compiler, name)
+        watched: dict[str, object] = {name: lambda command, **options: run(late.corrected(command), **options)}
+        with self._cleaned_commands(_COMPILERS, self._cleaned), _setting(self._compiler, watched):
+            return self._for_each_target(compile_for, "compile")
+
+    def _is_whole(self, sources: list[str]) -> bool:
+        return self._extension is None or len(sources) >= len([*self._extension.sources])
+
     def _guarded_flags(self, sources: list[str], flags: list[str]) -> list[str]:
         """ISA flags on only some of an extension's files are the project's own dispatch."""
-        if self._extension is None or len(sources) >= len([*self._extension.sources]):
+        if self._extension is None or self._is_whole(sources):
             return []
         own = [each for each in isa_flags(flags, self._build.toolchains[0]) if "native" not in each]
         return [each for each in own if each not in (self._extension.extra_compile_args or ())]
 
-    def _last_flags(self, target: Target, sources: list[str], given: list[str], arguments: Arguments) -> list[str]:
+    def _last_flags(self, target: Target, sources: list[str], ours: Command, arguments: Arguments) -> list[str]:
         toolchain, debug = self._build.toolchain_for(target), bool(arguments.get("debug"))
         includes = [*(arguments.get("include_dirs") or ()), *self._compiler.include_dirs]
-        flags = [*self._cleaned(arguments.get("extra_postargs") or []), *arch_flags(toolchain)]
-        flags += variant_flags(self._build, target, debug=debug)
+        flags = [*self._cleaned(arguments.get("extra_postargs") or []), *arch_flags(toolchain), *ours]
         if not toolchain.msvc_syntax:
             folders = [*(Path(folder) for folder in includes if Path(folder).is_absolute()), Path.cwd()]
             flags += [] if debug else [flag for folder in folders for flag in relocated(folder)]
         for language in {self._compiler.detect_language([source]) for source in sources} & {"c", "c++"}:
             command = getattr(self._compiler, "compiler_so_cxx" if language == "c++" else "compiler_so", toolchain.cc)
-            if (
-                not debug
-                and not toolchain.msvc_syntax
-                and not any(f.startswith("-O") for f in (*command, *given, *flags))
-            ):
+            stated = (*command, *(arguments.get("extra_preargs") or ()), *flags)
+            if not (debug or toolchain.msvc_syntax or any(flag.startswith("-O") for flag in stated)):
                 flags.append("-O3")  # CFLAGS has displaced Python's own, and unoptimised variants are of no use.
             probe = [*command, *(f"-I{folder}" for folder in includes), *flags]
             verify(probe, toolchain, target, "cpp" if language == "c++" else "c")
@@ -157,7 +187,7 @@ class FanOut:
                 "extra_preargs": cleaned(arguments.get("extra_preargs") or []),
                 "extra_postargs": [
                     *self._for(target, cleaned(arguments.get("extra_postargs") or [])),
-                    *variant_link_flags(self._build, target),
+                    *variant_link_flags(self._build, target, debug=bool(arguments.get("debug"))),
                 ],
             }
             original(**arguments | changes)
@@ -190,7 +220,8 @@ class FanOut:
             try:
                 return action(target)
             except CCompilerError as problem:
-                raise type(problem)(f"{self._name} does not {verb} for {target}: {problem}") from None
+                remedy = _GUARD_IT.format(" ".join(self._replaced)) if self._replaced and verb == "compile" else ""
+                raise type(problem)(f"{self._name} does not {verb} for {target}: {problem}{remedy}") from None
             except UserError as mistake:
                 raise CompileError(str(mistake).removeprefix("error: ")) from None
 
