@@ -64,6 +64,73 @@ def test_a_mistake_in_the_file_is_an_error_at_the_decorator(file, text, words):
 
 
 @x86_only
+@pytest.mark.parametrize(
+    ("text", "words", "line"),
+    [
+        (declaration("absent.c"), "there is no file 'absent.c'", "@extern("),
+        (
+            declaration("b.c") + '@body.when("avx2")\n@extern("b.c")\ndef wide(x: i64) -> i32: ...\n',
+            "its signature differs",
+            "@body.when(",
+        ),
+        (
+            declaration("b.c")
+            + "".join(f'@body.when("{name}")\n{declaration("b.c", name)}' for name in ("fma", "avx2")),
+            "both override body() on x86-64-v3",
+            "@body.when(",
+        ),
+    ],
+)
+def test_a_mistake_in_the_declaration_is_an_error_at_the_decorator(text, words, line):
+    with pytest.raises(UserError) as caught:
+        variant_files(kernel_source(text, files={"b.c": ""}), ["x86-64-v3"])
+    assert words in str(caught.value)
+    assert caught.value.problems[0].location.text.startswith(line)
+
+
+@x86_only
+def test_the_most_specific_override_wins_and_a_kernel_may_be_one():
+    text = """
+        @kernel
+        def which() -> i32: return 1
+
+        @which.when("x86-64-v3")
+        @extern("v3.c")
+        def on_v3() -> i32: ...
+
+        @which.when("popcnt")
+        @kernel
+        def with_popcnt() -> i32: return 2
+
+        @kernel
+        def caller() -> i32: return 10 * which()
+    """
+    modules = variants(text, files={"v3.c": "int on_v3(void) { return 3; }"})
+    wanted = {"x86-64": (1, 10), "x86-64-v2": (2, 20), "x86-64-v3": (3, 30), "x86-64-v4": (3, 30)}
+    assert {name: (module.which(), module.caller()) for name, module in modules.items()}.items() <= wanted.items()
+
+
+def test_arrays_arrive_as_a_pointer_and_their_extents():
+    np = pytest.importorskip("numpy")
+    text = '@extern("sums.c", writes=["out"], symbol="c_sums")\n'
+    text += "def sums(rows: Array2D[u8], start: f32, out: Array[f64]) -> i64: ..."
+    source = """
+        #include <stdint.h>
+        int64_t c_sums(const uint8_t *rows, int64_t height, int64_t width, float start, double *out, int64_t length) {
+            for (int64_t r = 0; r < height; r++) {
+                out[r] = start;
+                for (int64_t c = 0; c < width; c++) out[r] += rows[r * width + c];
+            }
+            return length;
+        }
+    """
+    module = variant(text, files={"sums.c": source})
+    rows, out = np.arange(24, dtype=np.uint8).reshape(3, 8)[:, :5], np.zeros(4)
+    assert module.sums(rows, 0.5, out) == 4
+    assert out.tolist() == [10.5, 50.5, 90.5, 0]
+
+
+@x86_only
 def test_llvm_aborting_is_a_message_and_the_next_build_works():
     text = """
         declare i32 @llvm.x86.bmi.pdep.32(i32, i32)
