@@ -73,7 +73,9 @@ def _decode(fields: Any) -> Manifest:
     if not variants:
         raise ValueError("there is no baseline")
     select = fields["select"] and _text(fields["select"])
-    return Manifest(_text(fields["module"]), arch, variants, select, bool(fields["native"]), _origin(fields.get("origin")))
+    return Manifest(
+        _text(fields["module"]), arch, variants, select, bool(fields["native"]), _origin(fields.get("origin"))
+    )
 
 
 def _origin(fields: Any) -> Origin | None:

@@ -8,6 +8,7 @@ import sys
 import pytest
 from support.levels import HOST, LEVELS, RUNNABLE
 from support.loaders import build_loader, build_variants, compile_library
+from support.sanitizers import fixed_addresses
 from support.tools import require
 
 from msimd_build.glue.loader_table import variant_filename
@@ -217,7 +218,7 @@ def test_under_address_sanitizer(site):
     build_loader(site / "pkg" / FILE, "pkg.fast", TARGETS, "-fsanitize=address", select="pkg.cpu:Policy.choose")
     variant(site, BEST).unlink()
     env = {"LD_PRELOAD": library, "ASAN_OPTIONS": "detect_leaks=0", "PYTHONMALLOC": "malloc"}
-    result = run(site, MSIMD_DEBUG="1", MSIMD_DISABLE="x" * 5000, MSIMD_TARGET="+,+", **env)
+    result = run(site, prefix=fixed_addresses(), MSIMD_DEBUG="1", MSIMD_DISABLE="x" * 5000, MSIMD_TARGET="+,+", **env)
     assert (result.returncode, result.stdout.strip()) == (0, shown(MIDDLE))
 
 

@@ -4,6 +4,7 @@ import functools
 
 import pytest
 from support.rigs import (
+    CMAKE_EXAMPLE,
     EXAMPLE,
     PORTABLE,
     assert_sound,
@@ -58,6 +59,18 @@ def test_each_cpu_gets_its_variant_and_the_same_bits_as_here(cpu, target, widest
 )
 def test_the_example(cpu, target):
     assert results_on(cpu, EXAMPLE) == {"targets": [target, target], "digests": expected_digests(EXAMPLE)}
+
+
+def test_a_cross_build_with_cmake():
+    root = rig("aarch64")
+    variables = cross_variables("aarch64-linux-gnu", root)
+    variables["CFLAGS"] = variables.pop("CPPFLAGS")  # which CMake does not read
+    system = "-DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64"
+    built = build(CMAKE_EXAMPLE, CMAKE_ARGS=system, MSIMD_BUILD_TARGETS="armv8.2-a+sve", **variables)
+    assert_sound(built)
+    for cpu, target in {"cortex-a53": "armv8-a", "a64fx": "armv8.2-a+sve"}.items():
+        report = results(unpacked(built), emulated_python(root, cpu), CMAKE_EXAMPLE)
+        assert report == {"targets": [target] * 2, "bytes": [0b1001_1001], "distance": 160}
 
 
 def test_one_setting_serves_both_architectures():

@@ -7,12 +7,14 @@ import sys
 import tomllib
 
 import pytest
-from support.projects import ROOT, copy_project
+from support.projects import ROOT
 from support.rigs import (
+    CMAKE_EXAMPLE,
     PORTABLE,
     SAMPLES,
     assert_sound,
     build,
+    build_system,
     expected_digests,
     native_wheel,
     plugin,
@@ -81,12 +83,9 @@ def test_the_oldest_llvmlite_and_setuptools():
     assert results(unpacked(old))["digests"] == expected_digests()
 
 
-def test_the_oldest_scikit_build_core(tmp_path):
-    project, site = copy_project(ROOT / "example_cmake", tmp_path / "project"), rig("oldest") / "site"
-    backend = tomllib.loads((project / "pyproject.toml").read_text())["build-system"]["requires"][0]
-    assert list(site.glob(f"scikit_build_core-{backend.partition('>=')[2]}.0.dist-info"))
-    code = "from scikit_build_core import build; build.build_wheel('dist')"
-    run(sys.executable, "-S", "-c", code, cwd=project, PYTHONPATH=f"{plugin()}:{site}", MSIMD_BUILD_TARGETS="x86-64-v2")
-    (old,) = project.glob("dist/*.whl")
-    code = "from fingerprint import _core, signs; print(_core.__msimd_target__, signs.__msimd_target__)"
-    assert run(sys.executable, "-S", "-c", code, cwd=unpacked(old)).split() == ["x86-64-v2"] * 2
+def test_the_oldest_scikit_build_core():
+    site, required = rig("oldest") / "site", build_system(CMAKE_EXAMPLE)["requires"][0]
+    assert list(site.glob(f"scikit_build_core-{required.partition('>=')[2]}.0.dist-info"))
+    old = build(CMAKE_EXAMPLE, (sys.executable, "-S"), PYTHONPATH=f"{plugin()}:{site}", MSIMD_BUILD_TARGETS="x86-64-v2")
+    report = results(unpacked(old), project=CMAKE_EXAMPLE)
+    assert report == {"targets": ["x86-64-v2"] * 2, "bytes": [0b1001_1001], "distance": 160}

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import tomllib
 import zipfile
 from pathlib import Path
 
@@ -18,10 +19,12 @@ RIGS = Path(os.environ.get("MSIMD_TEST_RIGS") or Path.home() / ".cache/msimd-rig
 SAMPLES = ROOT / "tests/platforms/samples"
 
 # Each project, with the script that prints its results.
-PORTABLE, EXAMPLE = SAMPLES / "portable", ROOT / "example_project"
-SCRIPTS = {PORTABLE: SAMPLES / "results.py", EXAMPLE: ROOT / "tests/example/results.py"}
-
-_BUILD = "from setuptools import build_meta; build_meta.build_wheel('dist')"
+PORTABLE, EXAMPLE, CMAKE_EXAMPLE = SAMPLES / "portable", ROOT / "example_project", ROOT / "example_cmake"
+SCRIPTS = {
+    PORTABLE: SAMPLES / "results.py",
+    EXAMPLE: ROOT / "tests/example/results.py",
+    CMAKE_EXAMPLE: SAMPLES / "fingerprints.py",
+}
 
 
 def rig(name):
@@ -56,8 +59,13 @@ def copy_of(project, name="project"):
     return copy_project(project, new_folder() / name)
 
 
+def build_system(project):
+    return tomllib.loads((project / "pyproject.toml").read_text())["build-system"]
+
+
 def build_in(folder, python=(sys.executable,), **env):
-    run(*python, "-c", _BUILD, cwd=folder, **env)
+    backend = build_system(folder)["build-backend"]
+    run(*python, "-c", f"import {backend}; {backend}.build_wheel('dist')", cwd=folder, **env)
     (wheel,) = folder.glob("dist/*.whl")
     return wheel
 
@@ -79,8 +87,8 @@ def binaries(wheel):
 
 def results(site, python=(sys.executable,), project=PORTABLE, **env):
     """Nothing but the wheel and the standard library is on the path."""
-    script = shutil.copy(SCRIPTS[project], site)
-    return json.loads(run(*python, "-S", "-B", Path(script).name, cwd=site, MSIMD_NUM_THREADS=2, **env))
+    shutil.copy(SCRIPTS[project], site / "results.py")
+    return json.loads(run(*python, "-S", "-B", "results.py", cwd=site, MSIMD_NUM_THREADS=2, **env))
 
 
 _built_once = functools.cache(build)
