@@ -8,6 +8,7 @@ from dataclasses import replace
 from msimd_build.compiler import interface as api
 from msimd_build.compiler.analyses import aliasing
 from msimd_build.compiler.frontend import calls, limits
+from msimd_build.compiler.frontend.frame import Abandoned
 from msimd_build.compiler.frontend.kernels import Bindings, Entry, elaborate, kernels_of, specialisations
 from msimd_build.compiler.frontend.modules import Modules
 from msimd_build.compiler.frontend.operands import Definition, Group, Literal, Operand, Scalar, View
@@ -64,6 +65,8 @@ class _Description:
             found += [self._specialisation(definition, bindings) for bindings in specialisations(definition)]
         except UserError as mistake:
             self.problems += mistake.problems
+            if isinstance(mistake, Abandoned):
+                raise UserError(*_in_source_order(self.problems)) from None
         kinds = [_KINDS[parameter.kind] for parameter in calls.signature(definition).parameters.values()]
         parameters = [
             api.Parameter(formal.name, kind, _number(formal.default))  # type: ignore[arg-type]

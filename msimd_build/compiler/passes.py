@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -30,6 +30,7 @@ from msimd_build.compiler.tree import statements as s
 from msimd_build.compiler.tree.walk import contains, rewrite, rewrite_values, walk
 from msimd_build.compiler.vectoriser.idioms import idiom
 from msimd_build.compiler.vectoriser.plans import LoopPlan
+from msimd_build.errors import Problem, UserError
 
 OPTIMISATIONS = (simplify, unroll, simplify, merge_stores, remove_dead_code)
 
@@ -44,13 +45,21 @@ def prepare(function: s.Function) -> s.Function:
         function = optimise(function)
         convergence.verify(census, census := _census(function), optimise.__name__)
     function = lower_barriers(function)
-    for loop in _spreads(function):
-        if loop.kind != "foreach":
-            refuse_collisions(loop)
+    _check_each(refuse_collisions, [loop for loop in _spreads(function) if loop.kind != "foreach"])
     function = shape_regions(function)
-    for loop in _spreads(function):
-        dependences(loop, limits.WIDTH)
+    _check_each(partial(dependences, width=limits.WIDTH), _spreads(function))
     return function
+
+
+def _check_each(check: Callable[[s.Spread], object], loops: list[s.Spread]) -> None:
+    problems: list[Problem] = []
+    for loop in loops:
+        try:
+            check(loop)
+        except UserError as mistake:
+            problems += mistake.problems
+    if problems:
+        raise UserError(*problems)
 
 
 def _spreads(function: s.Function) -> list[s.Spread]:

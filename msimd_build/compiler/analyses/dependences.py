@@ -56,10 +56,15 @@ def dependences(loop: s.Spread, width: int) -> Dependences:
     nest = Nest(loop.index, ops.ZERO, loop.count, loop.body)
     found, conditions = Dependences(), []
     accesses = touches(loop.body)
+    harmless: set[object] = set()  # the arms of a long `elif` repeat one pair many times
     for number, (a, b) in enumerate(_pairs(accesses)):
         if number > _MOST_PAIRS:
             return Dependences(obstacle=a if loop.kind == "foreach" else None)
-        apart = _Pair(loop, nest, a, b, width).apart()
+        alike = (a.statement.address, b.statement.address, tuple(a.loops), tuple(b.loops))
+        if alike in harmless:
+            continue
+        if (apart := _Pair(loop, nest, a, b, width).apart()) is ops.TRUE:
+            harmless.add(alike)
         if apart.constant is not False:
             conditions.append(apart)
         elif a is b and not a.loops:

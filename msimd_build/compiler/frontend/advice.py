@@ -4,13 +4,18 @@ import ast
 import builtins
 from collections.abc import Iterable
 
-from msimd_build.errors import UserError, error, nearest
+from msimd_build.compiler.frontend.source import spelling
+from msimd_build.errors import Problem, UserError, error, nearest
 
 _LISTS = "use a tuple for constants, or make an array with `zeros(n, f32)` and fill it in a loop"
 _ELSEWHERE = "do this in ordinary Python, in the code that calls the kernel"
+_NO_UNIONS = "a parameter has one type, or a TypeVar's; for an optional array, pass an empty one"
 _CONSTRUCTS: dict[tuple[type[ast.AST], ...], tuple[str, str]] = {
     (ast.List,): ("lists", _LISTS),
-    (ast.ListComp, ast.GeneratorExp, ast.SetComp, ast.DictComp): ("comprehensions", "write a `for` loop"),
+    (ast.ListComp, ast.GeneratorExp, ast.SetComp, ast.DictComp): (
+        "comprehensions",
+        "fill an array in a `for` loop, or write a table's numbers out",
+    ),
     (ast.Dict, ast.Set): ("dicts or sets", "use an array, indexed by the key"),
     (ast.Lambda,): ("lambdas", "define a `@helper` function at the top of the module"),
     (ast.FunctionDef,): ("nested functions", "define a `@helper` function at the top of the module"),
@@ -57,8 +62,19 @@ _FUNCTIONS = {
     ("print",): "return the value, or store it in an array, and print it in the caller",
     ("list", "tuple", "append"): _LISTS,
     ("astype",): "convert one element at a time, as in `f32(x[i])`",
+    ("f16", "float16", "bfloat16"): "there are no half floats: convert to float32 in the caller",
+    ("complex", "complex64", "complex128"): "keep the real and imaginary parts in two variables",
+    ("Optional", "Union"): _NO_UNIONS,
     ("isinstance", "type"): "compare `a.dtype` with a type, as in `if a.dtype == f32`",
 }
+_MODULES = {
+    "numpy": "kernels take NumPy's arrays without it; import `f32`, `zeros` and the like from msimd_build.lang",
+    "numba": "from msimd_build.lang, use `@kernel` for `@njit`, and `parallel` or `foreach` for `prange`",
+}
+
+
+class Undefined(UserError):
+    """A name that was never imported or assigned."""
 
 
 def unsupported(node: ast.AST) -> UserError:
@@ -72,12 +88,12 @@ def instead_of(name: str, available: Iterable[str]) -> str:
     available = list(available)
     spelt = name.replace("arc", "a", 1) if name.startswith("arc") else name
     if f"math.{spelt}" in available:
-        return f"import math, and use `math.{spelt}` on one number at a time"
+        return f"import math, and use `math.{spelt}`"
+    if remedy := next((remedy for names, remedy in _FUNCTIONS.items() if name in names), None):
+        return remedy
     for prefix, letter in (("float", "f"), ("int", "i"), ("uint", "u")):
         if name.startswith(prefix) and name[len(prefix) :].isdigit():
             return f"use `{letter}{name[len(prefix) :]}` from msimd_build.lang"
-    if remedy := next((remedy for names, remedy in _FUNCTIONS.items() if name in names), None):
-        return remedy
     return f"did you mean `{close}`?" if (close := nearest(name, available)) else ""
 
 
@@ -89,8 +105,23 @@ def undefined(name: str, in_scope: Iterable[str], ours: Iterable[str]) -> UserEr
         return numpy("")
     if name == "math" or name in ours:
         line = "import math" if name == "math" else f"from msimd_build.lang import {name}"
-        return error(f"'{name}' is not defined", f"add `{line}`")
-    return error(f"'{name}' is not defined", instead_of(name, [*in_scope, *ours]))
+        return Undefined(Problem(f"'{name}' is not defined", f"add `{line}`"))
+    return Undefined(Problem(f"'{name}' is not defined", instead_of(name, [*in_scope, *ours])))
+
+
+def no_type(annotation: ast.expr) -> UserError:
+    remedy = (
+        _NO_UNIONS if isinstance(annotation, ast.BinOp) else "write `f32`, `Array[f32]`, `Array2D[f32]` or the like"
+    )
+    return error(f"`{spelling(annotation)}` is not a type of the kernel language", remedy)
+
+
+def foreign(module: str) -> UserError:
+    remedy = _MODULES.get(module.partition(".")[0]) or (
+        "it can import math, typing, msimd_build.lang and the package's other kernel modules; "
+        "move the code that needs more to an ordinary module"
+    )
+    return error(f"a kernel module cannot import {module or 'from outside its package'}", remedy)
 
 
 def numpy(name: str, available: Iterable[str] = ()) -> UserError:

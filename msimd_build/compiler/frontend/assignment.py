@@ -112,8 +112,9 @@ def conformed(frame: Frame, operand: Operand, wanted: Operand, what: str) -> Ope
             return Group(tuple([conformed(frame, *pair, what) for pair in zip(items, types, strict=True)]))
         case Nothing(), Nothing():
             return operand
+    remedy = "arrays are never converted: make the types agree" if isinstance(operand, View) else ""
     expected = wanted.describe().removeprefix("the type ")
-    raise error(f"{what} is declared as {expected}, but this is {operand.describe()}")
+    raise error(f"{what} is declared as {expected}, but this is {operand.describe()}", remedy)
 
 
 def _bound(frame: Frame, variable: TypeVariable, offered: Type, what: str) -> Type:

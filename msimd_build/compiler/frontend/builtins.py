@@ -89,7 +89,9 @@ def _extreme(op: str, frame: Frame, first: Operand, /, *others: Operand) -> Oper
     return reduce(pick, sorted(numbers, key=lambda operand: isinstance(operand, Literal)))
 
 
-def _round(frame: Frame, x: Operand, /) -> Operand:
+def _round(frame: Frame, x: Operand, digits: Operand | None = None, /) -> Operand:
+    if digits:
+        raise error("a kernel's round() takes no digits", "scale it, as in `round(x * 100) / 100`")
     return _rounding("roundeven", frame, x) if type_of(number(x)).is_float else Scalar(unify(number(x))[0])
 
 

@@ -8,6 +8,7 @@ from msimd_build.compiler.frontend import arrays, limits, merging
 from msimd_build.compiler.frontend.assignment import bind, conformed
 from msimd_build.compiler.frontend.expressions import hidden
 from msimd_build.compiler.frontend.frame import Frame
+from msimd_build.compiler.frontend.merging import RESULT
 from msimd_build.compiler.frontend.operands import (
     ArrayOf,
     Broken,
@@ -22,7 +23,7 @@ from msimd_build.compiler.frontend.operands import (
     View,
 )
 from msimd_build.compiler.frontend.source import assigned_names
-from msimd_build.compiler.frontend.statements import RESULT, give, suite
+from msimd_build.compiler.frontend.statements import give, suite
 from msimd_build.compiler.tree import ops
 from msimd_build.compiler.tree import statements as s
 from msimd_build.compiler.tree.memory import Origin

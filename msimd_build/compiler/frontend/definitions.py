@@ -23,7 +23,7 @@ from msimd_build.compiler.frontend.operands import (
 )
 from msimd_build.compiler.frontend.promotion import Number
 from msimd_build.compiler.frontend.source import assigned_names, spelling
-from msimd_build.errors import error, nearest
+from msimd_build.errors import Problem, UserError, error, nearest
 from msimd_build.targets import required_features
 
 _KINDS = "`@kernel` to call it from Python, or `@helper` to call it from kernels"
@@ -161,15 +161,17 @@ def _extern(frame: Frame, definition: Definition, call: ast.Call) -> Extern:
 
 
 def _check_kernel(frame: Frame, definition: Definition) -> None:
+    problems = []
     for formal in definition.formals:
-        with frame.at(formal.node):
-            if not isinstance(formal.annotation, TypeName | TypeVariable | ArrayOf):
-                raise error(
-                    f"parameter '{formal.name}' of a kernel needs a scalar or array type",
-                    f"write `{formal.name}: f32`, `{formal.name}: Array[f32]` or the like",
-                )
-            if formal.default and (isinstance(formal.annotation, ArrayOf) or not isinstance(formal.default, Number)):
-                raise error("only a scalar can have a default, and it must be a number")
+        name, location = formal.name, frame.module.source.location(formal.node)
+        if not isinstance(formal.annotation, TypeName | TypeVariable | ArrayOf):
+            cause = f"parameter '{name}' of a kernel needs a scalar or array type"
+            problems.append(Problem(cause, f"write `{name}: f32`, `{name}: Array[f32]` or the like", location))
+        elif formal.default and (isinstance(formal.annotation, ArrayOf) or not isinstance(formal.default, Number)):
+            cause = "only a scalar can have a default, and it must be a number"
+            problems.append(Problem(cause, "wrap the kernel in an ordinary function that supplies it", location))
+    if problems:
+        raise UserError(*problems)
     if definition.extern:
         _check_extern(frame, definition)
 

@@ -53,7 +53,8 @@ class Outer(Operand):
 
 
 def evaluate(frame: Frame, node: ast.expr) -> Operand:
-    frame.unit.grow()
+    if frame.definition:  # the size of the source bounds a constant
+        frame.unit.grow()
     with frame.at(node):
         handler = _HANDLERS.get(type(node))
         if handler is None:
@@ -90,8 +91,8 @@ def choose(frame: Frame, test: Operand, yes: Callable[[], Operand], no: Callable
         first = yes()
     with frame.unit.collect() as otherwise:
         second = no()
-    held = {"the result": first}, {"the result": second}
-    return merging.branch(frame, s.If(truth(test), then, otherwise), held, frame.unit.size - size)["the result"]
+    held = {merging.RESULT: first}, {merging.RESULT: second}
+    return merging.branch(frame, s.If(truth(test), then, otherwise), held, frame.unit.size - size)[merging.RESULT]
 
 
 def _short_circuit(
@@ -138,7 +139,7 @@ def _constant(frame: Frame, node: ast.Constant) -> Operand:
             raise error("kernels do not have complex numbers", "keep the real and imaginary parts in two variables")
         case bytes():
             raise error("kernels do not have bytes", "write the byte's number, or a tuple of numbers")
-    raise error("`...` is not a value")
+    raise error("`...` is not a value", "in a subscript, write `:` for each axis")
 
 
 def _name(frame: Frame, node: ast.Name) -> Operand:
@@ -158,7 +159,7 @@ def _name(frame: Frame, node: ast.Name) -> Operand:
     found = (definition and definition.type_parameters.get(name)) or frame.module.names.get(name)
     found = found or vocabulary.PYTHON.get(name)
     if found is None:
-        raise advice.undefined(name, [*frame.variables, *frame.module.names], vocabulary.EVERYTHING)
+        raise advice.undefined(name, [*frame.variables, *frame.module.names, *vocabulary.PYTHON], vocabulary.EVERYTHING)
     return TypeName(frame.bindings[found]) if isinstance(found, TypeVariable) and found in frame.bindings else found
 
 
@@ -184,6 +185,8 @@ def _attribute(frame: Frame, node: ast.Attribute) -> Operand:
 
 def _keys(frame: Frame, node: ast.expr) -> list[Operand]:
     def key(part: ast.expr) -> Operand:
+        if isinstance(part, ast.Constant) and part.value is None:
+            raise error("None cannot add an axis: there is no broadcasting", "loop over each axis")
         if not isinstance(part, ast.Slice):
             return evaluate(frame, part)
         if part.step:
@@ -211,14 +214,12 @@ def _subscript(frame: Frame, node: ast.Subscript) -> Operand:
             return annotation
         case Builtin(name), [TypeName(held) | (TypeVariable() as held)] if name in ARRAY_RANKS:
             return ArrayOf(held, ARRAY_RANKS[name])
-        case Builtin(name), _ if name in ARRAY_RANKS:
-            raise error(f"{name} takes one element type", f"write `{name}[f32]`")
         case Group(items), [Literal(int(position))]:
             if not -len(items) <= position < len(items):
                 raise error(f"index {position} is out of bounds for {base.describe()}")
             return items[position]
         case Group(items), [arrays.Slice(None | Literal(int()) as start, None | Literal(int()) as stop)]:
-            return Group(items[slice(*(end and end.number for end in (start, stop)))])
+            return Group(items[int(start.number) if start else None : int(stop.number) if stop else None])
         case Group(), _:
             base = arrays.table(base, spelling(node.value))
     if not isinstance(base, View):
@@ -264,6 +265,16 @@ def type_variable(name: str, choices: list[Operand]) -> TypeVariable:
     return TypeVariable(name, tuple(dict.fromkeys(types)))
 
 
+def _tuple(frame: Frame, node: ast.Tuple) -> Operand:
+    group = Group(tuple([evaluate(frame, item) for item in node.elts[: limits.TUPLE_ITEMS + 1]]))
+    if group.size > limits.TUPLE_ITEMS or group.depth > limits.NESTING:
+        raise error(
+            f"a tuple holds at most {limits.TUPLE_ITEMS:,} items, {limits.NESTING} levels deep",
+            "pass a larger table as an array",
+        )
+    return group
+
+
 def _conditional(frame: Frame, node: ast.IfExp) -> Operand:
     test = condition(frame, node.test)
     return choose(frame, test, lambda: evaluate(frame, node.body), lambda: evaluate(frame, node.orelse))
@@ -282,7 +293,7 @@ _HANDLERS: dict[type[ast.expr], Callable[[Frame, Any], Operand]] = {
     ast.BinOp: lambda frame, node: arithmetic.binary(
         frame, node.op, evaluate(frame, node.left), evaluate(frame, node.right)
     ),
-    ast.Tuple: lambda frame, node: Group(tuple([evaluate(frame, item) for item in node.elts])),
+    ast.Tuple: _tuple,
 }
 
 
@@ -297,10 +308,13 @@ def annotation(frame: Frame, node: ast.expr) -> Operand:
             ast.copy_location(part, node)
         node = quoted
     with frame.at(node):
-        found = evaluate(frame, node)
+        try:
+            found = evaluate(frame, node)
+        except advice.Undefined:
+            raise
+        except UserError:
+            raise advice.no_type(node) from None
         items = found.items if isinstance(found, Group) else (found,)
         if found != Nothing() and not all(isinstance(item, TypeName | TypeVariable | ArrayOf) for item in items):
-            raise error(
-                f"`{spelling(node)}` is not a type of the kernel language", "write `f32`, `Array[f32]` or the like"
-            )
+            raise advice.no_type(node)
         return found

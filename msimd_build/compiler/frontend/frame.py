@@ -28,6 +28,10 @@ class TooLarge(Exception):
     """Gives up on the whole kernel."""
 
 
+class Abandoned(UserError):
+    """Gives up on the whole module, whose other kernels might each take as long to refuse."""
+
+
 class Modules(Protocol):
     def member(self, module: str, name: str) -> Operand: ...
 

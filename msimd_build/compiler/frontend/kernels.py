@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from msimd_build.compiler.frontend import arrays, calls, limits
 from msimd_build.compiler.frontend.assignment import conformed
 from msimd_build.compiler.frontend.definitions import type_variables
-from msimd_build.compiler.frontend.frame import Frame, Reported, TooLarge, Unit
+from msimd_build.compiler.frontend.frame import Abandoned, Frame, Reported, TooLarge, Unit
 from msimd_build.compiler.frontend.modules import Modules
 from msimd_build.compiler.frontend.operands import (
     ArrayOf,
@@ -81,7 +81,8 @@ def elaborate(modules: Modules, kernel: Definition, bindings: Bindings, target: 
                     results = _result_words(result)
     except TooLarge:
         cause = f"{kernel.name}() has more than {limits.KERNEL_SIZE:,} expressions once its helpers are written out"
-        unit.problems = [Problem(cause, "call the helpers from loops", kernel.module.source.location(kernel.node))]
+        location = kernel.module.source.location(kernel.node)
+        raise Abandoned(Problem(cause, "call the helpers from loops", location)) from None
     except UserError as mistake:
         unit.problems += mistake.problems
     except Reported:

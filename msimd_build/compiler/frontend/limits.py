@@ -11,7 +11,8 @@ IMPORT_DEPTH = 50
 KERNEL_SIZE = 100_000  # expressions in one kernel, with its helpers written out in full
 SPECIALISATIONS = 256
 LITERAL_BITS = 4096
-TUPLE_ITEMS = 1_000_000
+TUPLE_ITEMS = 100_000  # at any depth
+MISTAKES = 50  # in one kernel, or at the top of one module; checking stops there
 WIDTH = 64
 
 

@@ -16,6 +16,8 @@ from msimd_build.errors import UserError, error
 # Two arms of at most this many expressions, which cannot fail, are both computed, and one is selected.
 _SELECT_SIZE = 120
 
+RESULT = "the result"  # of a function or a conditional expression, held as if it were a variable
+
 
 def leave(frame: Frame, operands: dict[str, Operand]) -> Edge:
     """Emits a jump, whose label and values are filled in by `arrive`."""
@@ -86,7 +88,7 @@ def conform(operand: Operand, model: Operand, name: str) -> list[Value]:
 
 def _mismatch(name: str, one: Operand, other: Operand) -> UserError:
     return error(
-        f"'{name}' is {one.describe()} on one path and {other.describe()} on another",
+        f"{name if name == RESULT else repr(name)} is {one.describe()} on one path and {other.describe()} on another",
         "give it one type on every path",
     )
 

@@ -2,6 +2,9 @@
 
 import ast
 import functools
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from msimd_build.compiler import stdlib
@@ -38,7 +41,7 @@ class Modules:
             return Namespace(inner)
         names = self._names(module)
         if name not in names:
-            raise error(f"kernels have no `{name}` in {module}", advice.instead_of(name, names))
+            raise error(f"kernels have no `{name}` in {module}", advice.instead_of(name, names) or _offer(names))
         return names[name]
 
     def library(self, name: str) -> Module:
@@ -77,15 +80,25 @@ class Modules:
         for node in module.source.tree.body:
             # Constants cannot depend on the target, so any will do.
             frame = Frame(Unit(name, self, floor("x86_64"), calls.inline), module)
-            try:
-                with frame.at(node):
-                    self._declare(frame, node)
-            except (UserError, Reported) as mistake:
-                self.problems += mistake.problems if isinstance(mistake, UserError) else ()
-                for broken in _bound_by(node):
-                    module.names.setdefault(broken, Broken())
+            first = len(self.problems)
+            with self._carrying_on(frame, node):
+                self._declare(frame, node)
+            self.problems[first:] = [_noting_import(each, module.source, node) for each in self.problems[first:]]
         self._reading.pop()
         return module
+
+    @contextmanager
+    def _carrying_on(self, frame: Frame, node: ast.stmt | ast.alias) -> Iterator[None]:
+        """Records a mistake, so that using the names that it spoils says nothing more."""
+        try:
+            with frame.at(node):
+                yield
+        except (UserError, Reported) as mistake:
+            if len(self.problems) >= limits.MISTAKES:
+                raise UserError(*self.problems) from None
+            self.problems += mistake.problems if isinstance(mistake, UserError) else ()
+            for broken in _bound_by(node):
+                frame.module.names.setdefault(broken, Broken())
 
     def _declare(self, frame: Frame, node: ast.stmt) -> None:
         names = frame.module.names
@@ -96,13 +109,14 @@ class Modules:
                 for alias in aliases:
                     head = alias.name.partition(".")[0]
                     names[alias.asname or head] = Namespace(alias.name if alias.asname else head)
-                    self._require(alias.name)
+                    with self._carrying_on(frame, alias):
+                        self._require(alias.name)
             case ast.ImportFrom(module, aliases, level):
                 package = frame.module.name.split(".")[:-level] if level else []
                 module = ".".join([*package, module] if module else package)
                 self._require(module)
                 for alias in aliases:
-                    with frame.at(alias):
+                    with self._carrying_on(frame, alias):
                         names |= self._imported(module, alias)
             case ast.FunctionDef():
                 names[node.name] = definitions.define(frame, node)
@@ -124,11 +138,7 @@ class Modules:
         if module in vocabulary.MODULES or module.startswith(LIBRARY) or self._is_package(module):
             return
         if not self._path(module):
-            raise error(
-                f"a kernel module cannot import {module or 'from outside its package'}",
-                "it can import math, typing, msimd_build.lang and the package's other kernel modules; "
-                "move the code that needs more to an ordinary module",
-            )
+            raise advice.foreign(module)
         self._names(module)
 
     def _imported(self, module: str, alias: ast.alias) -> dict[str, Operand]:
@@ -160,7 +170,20 @@ def _bind_constant(names: dict[str, Operand], target: ast.expr, constant: Operan
             raise error("this cannot be assigned at the top of a kernel module", _MOVE_IT)
 
 
-def _bound_by(node: ast.stmt) -> list[str]:
-    if isinstance(node, ast.Import | ast.ImportFrom):
-        return [alias.asname or alias.name for alias in node.names]
+def _offer(names: Iterable[str]) -> str:
+    public = sorted(name for name in names if not name.startswith("_"))
+    return f"it has {', '.join(public)}" if 0 < len(public) <= 60 else ""
+
+
+def _noting_import(problem: Problem, importer: SourceFile, node: ast.stmt) -> Problem:
+    if not problem.location or problem.location.file == str(importer.path):
+        return problem
+    return replace(
+        problem, notes=(*problem.notes, (importer.location(node), "read as a kernel module, for this import"))
+    )
+
+
+def _bound_by(node: ast.stmt | ast.alias) -> list[str]:
+    if isinstance(node, ast.alias | ast.ImportFrom):
+        return [alias.asname or alias.name for alias in ast.walk(node) if isinstance(alias, ast.alias)]
     return [node.name] if isinstance(node, ast.FunctionDef | ast.ClassDef) else assigned_names([node])

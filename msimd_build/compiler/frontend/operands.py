@@ -2,6 +2,7 @@
 
 import ast
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from msimd_build.compiler.frontend.source import SourceFile
@@ -66,6 +67,14 @@ class View(Operand):
 @dataclass(frozen=True)
 class Group(Operand):
     items: tuple[Operand, ...]
+
+    @cached_property
+    def size(self) -> int:
+        return sum(1 + item.size if isinstance(item, Group) else 1 for item in self.items)
+
+    @cached_property
+    def depth(self) -> int:
+        return 1 + max((item.depth for item in self.items if isinstance(item, Group)), default=0)
 
     def describe(self) -> str:
         return f"a tuple of {len(self.items)}"

@@ -25,7 +25,8 @@ class SourceFile:
             with warnings.catch_warnings(action="ignore"):
                 self.tree = ast.parse(text)
         except SyntaxError as problem:
-            raise self._error(problem.msg, "", problem.lineno or 1, problem.offset or 1) from None
+            remedy = "" if problem.lineno else "save the file as UTF-8"
+            raise self._error(problem.msg, remedy, problem.lineno or 1, problem.offset or 1) from None
         except UnicodeDecodeError as problem:
             line = problem.object.count(b"\n", 0, problem.start) + 1
             raise self._error(f"the file is not {problem.encoding} text", "save it as UTF-8", line) from None

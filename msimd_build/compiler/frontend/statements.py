@@ -5,9 +5,10 @@ import builtins
 from collections.abc import Callable
 from typing import Any
 
-from msimd_build.compiler.frontend import advice, assignment, loops, merging, reductions
+from msimd_build.compiler.frontend import advice, assignment, limits, loops, merging, reductions
 from msimd_build.compiler.frontend.expressions import condition, evaluate
 from msimd_build.compiler.frontend.frame import Frame, Reported, escape
+from msimd_build.compiler.frontend.merging import RESULT
 from msimd_build.compiler.frontend.operands import Broken, Builtin, Literal, Nothing, Operand, Text
 from msimd_build.compiler.frontend.promotion import truth
 from msimd_build.compiler.frontend.source import assigned_names
@@ -16,13 +17,13 @@ from msimd_build.compiler.tree import statements as s
 from msimd_build.compiler.tree.values import Value
 from msimd_build.errors import UserError, error
 
-RESULT = "the result"
-
 
 def suite(frame: Frame, nodes: list[ast.stmt]) -> bool:
     """Says whether control can reach the end. Code that it cannot reach is left out."""
     for node in nodes:
         frame.unit.grow()
+        if len(frame.unit.problems) >= limits.MISTAKES:
+            break
         before = dict(frame.variables) if isinstance(node, ast.If | ast.For | ast.While) else frame.variables
         try:
             with frame.at(node):

@@ -35,6 +35,8 @@ class Origin:
         return [origin for origin in self.lineage() if origin.kind != "merge"]
 
     def may_overlap(self, other: "Origin") -> bool:
+        if "merge" not in (self.kind, other.kind):
+            return self is other
         return self is other or not set(self.roots()).isdisjoint(other.roots())
 
 
