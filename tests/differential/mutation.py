@@ -99,7 +99,7 @@ def mutant(seed):
         try:
             tree = ast.parse(text)
             random.choice((_change_expression, _change_expression, _add_statement, _move_statement))(tree, random)
-        except SyntaxError:
+        except (SyntaxError, IndexError):  # the last change left nothing to change
             break
         text = ast.unparse(tree)
     return text
