@@ -16,18 +16,16 @@ function(msimd_add_kernels)
   # Any new Python file may be a kernel module, or its stub.
   file(GLOB_RECURSE watched CONFIGURE_DEPENDS ${answer_patterns})
 
-  set(loaders "")
-  foreach(recipe source loader destination IN ZIP_LISTS answer_recipes answer_sources answer_loaders answer_destinations)
+  foreach(recipe source output destination IN ZIP_LISTS answer_recipes answer_sources answer_outputs answer_destinations)
     cmake_path(GET recipe STEM LAST_ONLY module)
-    add_custom_command(OUTPUT "${loader}"
+    add_custom_command(OUTPUT "${output}"
                        COMMAND ${helper} build-kernels "${recipe}"
                        DEPENDS "${source}" "${recipe}"
                        DEPFILE "${recipe}.d"
                        COMMENT "Building kernel module ${module}"
                        VERBATIM)
-    cmake_path(GET loader PARENT_PATH folder)
+    cmake_path(GET output PARENT_PATH folder)
     _msimd_install("${folder}" "${destination}" "${arg_COMPONENT}")
-    list(APPEND loaders "${loader}")
   endforeach()
-  add_custom_target(msimd_kernels ALL DEPENDS ${loaders})
+  add_custom_target(msimd_kernels ALL DEPENDS ${answer_outputs})
 endfunction()

@@ -108,7 +108,8 @@ endfunction()
 
 function(_msimd_describe_target target)
   _msimd_tell(target ${target})
-  foreach(property TYPE IMPORTED OUTPUT_NAME BUILD_RPATH COMPILE_OPTIONS COMPILE_FLAGS _msimd_destination)
+  foreach(property TYPE IMPORTED LIBRARY_OUTPUT_NAME OUTPUT_NAME BUILD_RPATH COMPILE_OPTIONS COMPILE_FLAGS
+                   _msimd_destination)
     get_property(value TARGET ${target} PROPERTY ${property})
     _msimd_tell(${property} "${value}")
   endforeach()

@@ -96,16 +96,19 @@ def test_the_module_is_unchanged_to_its_users(layered):
 
 
 @pytest.mark.rig
-def test_the_same_bytes_from_make_in_another_folder(layered, tmp_path):
-    assert built(tmp_path / "another", generator="Unix Makefiles").binaries == layered.binaries
+def test_the_same_bytes_in_another_folder(layered, tmp_path):
+    assert built(tmp_path / "another").binaries == layered.binaries
 
 
 @pytest.mark.rig
-@pytest.mark.parametrize(("cc", "cxx"), [("gcc", "g++"), ("clang-19", "clang++-19")])
-def test_a_builders_flags_and_link_time_optimisation(tmp_path, cc, cxx):
+@pytest.mark.parametrize(
+    ("cc", "cxx", "generator"), [("gcc", "g++", "Unix Makefiles"), ("clang-19", "clang++-19", "Ninja")]
+)
+def test_a_builders_flags_and_link_time_optimisation(tmp_path, cc, cxx, generator):
     flags = HOSTILE_FLAGS.replace(" -flto", "") + (" -mneeded" if cc == "gcc" else "")
     wheel = built(
         tmp_path / "project",
+        generator=generator,
         CC=require(cc),
         CXX=require(cxx),
         CFLAGS=flags,

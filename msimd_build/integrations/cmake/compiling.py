@@ -87,10 +87,10 @@ def _for_variant(files: Sequence[str], output: Path) -> list[str]:
             words.append(f"{output}.d" if before == "-MF" else str(output))
         elif word[1:3] == "Fo":
             words.append(f"/Fo{output}")
-        elif before == "-include":
-            words.append(str(shutil.copy2(word, f"{output}.h")))
         elif before == "-Xclang" and word.endswith(".pch"):
             del words[-3:]
+        elif before in ("-include", "-Xclang") and _is_precompiled(word):
+            words.append(str(shutil.copy2(word, f"{output}.h")))
         elif word[1:3] not in ("Fp", "Yu"):
             words.append(word)
     return words

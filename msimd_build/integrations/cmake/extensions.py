@@ -47,7 +47,8 @@ def configure(request_file: str, answer_file: str) -> None:
 
 
 def _module_name(project: Project, name: str, target: Section) -> str:
-    parts = [*project.package_at(target.one("_msimd_destination")), target.one("OUTPUT_NAME") or name]
+    stem = target.one("LIBRARY_OUTPUT_NAME") or target.one("OUTPUT_NAME") or name
+    parts = [*project.package_at(target.one("_msimd_destination")), stem]
     return ".".join(parts).removesuffix(".__init__")
 
 

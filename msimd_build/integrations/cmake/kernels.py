@@ -2,7 +2,6 @@
 
 import glob
 import re
-import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -12,7 +11,8 @@ from msimd_build.integrations.cmake.builds import restored, stored
 from msimd_build.integrations.cmake.project import read_project
 from msimd_build.integrations.cmake.recipe import Recipe
 from msimd_build.integrations.cmake.request import read_request, write_answer
-from msimd_build.pipeline import execute, extension_suffix, plan_hook, plan_kernel_module
+from msimd_build.integrations.cmake.staging import CONTENTS, Staging
+from msimd_build.pipeline import extension_suffix, plan_kernel_module
 from msimd_build.project import kernel_modules, python_modules
 
 
@@ -27,19 +27,22 @@ def configure(request_file: str, answer_file: str) -> None:
     if not kernels:
         raise error("msimd_add_kernels() finds no kernel module", _what_to_add(packages))
 
-    work, suffix = project.build.work, extension_suffix(project.build.toolchains[0])
-    recipes, loaders = [], []
+    work, recipes, outputs = project.build.work, [], []
     for name, path in kernels.items():
-        loaders.append(work / "kernels" / name / (path.stem + suffix))
-        details = {"source": str(path), "loader": str(loaders[-1]), "stub": not path.with_suffix(".pyi").exists()}
-        details["state"] = project.variables.one("SKBUILD_STATE")
+        outputs.append(work / "kernels" / name / CONTENTS)
+        details = {
+            "source": str(path),
+            "staging": str(outputs[-1].parent),
+            "stub": not path.with_suffix(".pyi").exists(),
+            "state": project.variables.one("SKBUILD_STATE"),
+        }
         recipe = Recipe(name, str(work), stored(project.build), details=details)
         recipes.append(recipe.write(work / "kernels" / f"{name}.json"))
     write_answer(
         Path(answer_file),
         recipes=recipes,
         sources=kernels.values(),
-        loaders=loaders,
+        outputs=outputs,
         destinations=map(project.destination_of, kernels),
         patterns=[Path(glob.escape(str(path)), name) for path in packages.values() for name in ("*.py", "*.pyi")],
         files_read=[*project.files_read, *modules.values()],  # An edit may turn any of them into a kernel module.
@@ -48,18 +51,15 @@ def configure(request_file: str, answer_file: str) -> None:
 
 def build(recipe_file: str) -> None:
     recipe = Recipe.read(recipe_file)
-    loader = Path(recipe.details["loader"])
-    shutil.rmtree(loader.parent, ignore_errors=True)  # All that it holds is installed.
     source = KernelSource(recipe.name, Path(recipe.details["source"]))
-    pipeline = restored(recipe)
+    pipeline, folder = restored(recipe), Path(recipe.details["staging"])
+    staging = Staging(recipe, folder, source.path.stem + extension_suffix(pipeline.toolchains[0]))
     is_editable = recipe.details["state"] == "editable"  # Then the source stays where it is, and has its own types.
     stub = recipe.details["stub"] and not is_editable
-    plan = plan_kernel_module(pipeline, source, loader, stub=stub, watch="absolute" if is_editable else None)
-    if recipe.details["state"] == "wheel":
-        plan += plan_hook(pipeline, recipe.name, loader.parent, plan.imports[recipe.name])
+    plan = plan_kernel_module(pipeline, source, staging.loader, stub=stub, watch="absolute" if is_editable else None)
     needs = " ".join(map(_for_make, plan.sources))
-    Path(f"{recipe_file}.d").write_text(f"{_for_make(loader)}: {needs}\n", "utf-8", "surrogateescape")
-    execute(plan)
+    Path(f"{recipe_file}.d").write_text(f"{_for_make(folder / CONTENTS)}: {needs}\n", "utf-8", "surrogateescape")
+    staging.fill(pipeline, plan)
     recipe.built(target.name for target in pipeline.targets)
 
 

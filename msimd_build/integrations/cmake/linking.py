@@ -4,7 +4,6 @@ CMake's own file is an ordinary module for the baseline, which a build step may 
 """
 
 import re
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,8 +11,9 @@ from msimd_build.integrations.cmake.archiving import with_counterparts
 from msimd_build.integrations.cmake.builds import restored
 from msimd_build.integrations.cmake.command_line import Runner, configuration, expanded, rewritten, unmarked
 from msimd_build.integrations.cmake.recipe import Recipe
+from msimd_build.integrations.cmake.staging import Staging
 from msimd_build.integrations.cmake.variant_flags import own_target
-from msimd_build.pipeline import Build, execute, plan_hook, variant_path
+from msimd_build.pipeline import Build, variant_path
 from msimd_build.pipeline.flags import without_float_mode, without_isa
 from msimd_build.pipeline.multiversion import plan_extension, variant_link_flags
 from msimd_build.pipeline.toolchain import with_arch
@@ -41,9 +41,9 @@ class _Link:
         self._recipe, self._output, self._command = recipe, output, command
         self._runner = Runner()
 
-    def module(self, staging: Path) -> None:
+    def module(self, folder: Path) -> None:
         name, output, own = self._recipe.name, Path(self._output), own_target(self.build)
-        shutil.rmtree(staging, ignore_errors=True)
+        staging = Staging(self._recipe, folder, output.name)
         rpaths = self._build_rpaths()
         linked = {target: self._recipe.counterpart(output, target.name) for target in reversed(self.build.targets)}
         if own and not rpaths:
@@ -52,12 +52,10 @@ class _Link:
             if path != output:
                 self.run(target, path)
         self.run(own, output, rpaths)  # last, so that import libraries, maps and depfiles are about this one
-        plan, notes = plan_extension(self.build, name, linked, staging / output.name)
-        if self._recipe.details["state"] == "wheel":
-            plan += plan_hook(self.build, name, staging)
-        execute(plan)
+        plan, notes = plan_extension(self.build, name, linked, staging.loader)
+        staging.fill(self.build, plan)
         self._recipe.note(*notes)
-        kept = [target for target in self.build.targets if variant_path(staging / output.name, target) in plan.products]
+        kept = [target for target in self.build.targets if variant_path(staging.loader, target) in plan.products]
         self._recipe.built(target.name for target in kept)
 
     def run(self, target: Target | None, path: Path, more: Sequence[str] = ()) -> None:

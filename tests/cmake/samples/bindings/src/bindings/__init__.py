@@ -1,0 +1,1 @@
+"""A module from each of pybind11, nanobind and Cython."""
