@@ -66,8 +66,10 @@ def test_emulated_cpus_get_the_right_variant_and_the_same_bits(wheel, native, cp
     assert report(wheel, cpu) == {"targets": [target] * 2, "digests": native["digests"]}
 
 
-def test_its_own_tests_pass(wheel):
-    succeeded(python("-m", "pytest", "-p", "no:cacheprovider", EXAMPLE / "tests", PYTHONPATH=wheel.site))
+def test_its_own_tests_pass_on_every_variant(wheel):
+    options = ["-p", "no:cacheprovider", "--msimd-targets=all"]
+    output = succeeded(python("-m", "pytest", *options, EXAMPLE / "tests", PYTHONPATH=wheel.site))
+    assert re.findall(r"(?m)^(x86\S+) +\d+ passed$", output) == RUNNABLE[::-1]
 
 
 def test_it_is_abi3(wheel):

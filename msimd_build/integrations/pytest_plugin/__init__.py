@@ -5,7 +5,6 @@ to the first pytest as if the tests were its own.
 """
 
 import argparse
-from collections.abc import Generator
 
 import pytest
 
@@ -27,11 +26,10 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption("--msimd-report-to", help=argparse.SUPPRESS)
 
 
-@pytest.hookimpl(wrapper=True)
-def pytest_cmdline_main(config: pytest.Config) -> Generator[None, object, object]:
+@pytest.hookimpl(tryfirst=True)
+def pytest_cmdline_main(config: pytest.Config) -> None:
     if _supervises(config) and hasattr(config.option, "numprocesses"):  # Each run starts pytest-xdist's workers itself.
         config.option.numprocesses, config.option.dist, config.option.tx = 0, "no", []
-    return (yield)
 
 
 def pytest_configure(config: pytest.Config) -> None:
