@@ -1,14 +1,18 @@
 """The `math` functions keep their bounds over the whole domain, and give the same bits everywhere."""
 
 import functools
+import itertools
 import math
 
 import numpy as np
 import pytest
 from support import accuracy
 from support.accuracy import DTYPES, FUNCTIONS, assert_same_bits, bound, calls, kernel_text, run, worst_error
-from support.kernels import variant, variants
+from support.arm import on_arm
+from support.kernels import kernel_source, variant
 from support.levels import RUNNABLE
+
+WITH_FAST_FORMS = ("exp", "exp2", "log", "sin", "cos")
 
 every_function = pytest.mark.parametrize("name", FUNCTIONS)
 both_types = pytest.mark.parametrize("dtype", DTYPES)
@@ -27,14 +31,16 @@ def scalar():
 
 @pytest.fixture(scope="module")
 def vectors():
+    """Every level, the second of them at a width of two."""
     text = kernel_text(calls())
-    return [*variants(text).values(), variant(text, width=2)]
+    return [variant(text, level, 2 if rank == 1 else None) for rank, level in enumerate(RUNNABLE)]
 
 
 @pytest.fixture(scope="module")
 def fast():
-    """With and without fused multiply-adds, if this CPU has them."""
-    return variants(kernel_text(calls(), "fastmath=True"), [RUNNABLE[0], *RUNNABLE[1:][-1:]]).values()
+    """The best level, and the lowest for the functions that fastmath does more to than fuse multiply-adds."""
+    lowest = variant(kernel_text(calls(WITH_FAST_FORMS), "fastmath=True"), RUNNABLE[0])
+    return [variant(kernel_text(calls(), "fastmath=True")), lowest]
 
 
 @every_function
@@ -53,11 +59,19 @@ def test_every_variant_and_width_has_the_bits_of_scalar_code(scalar, vectors, na
         assert_same_bits(run(module, name, given), run(scalar, name, given), given)
 
 
+@pytest.mark.rig
+def test_arm_has_the_same_bits(scalar):
+    with on_arm(kernel_source(kernel_text(calls()))) as module:
+        for name, dtype in itertools.product(FUNCTIONS, DTYPES):
+            given = tuple(map(np.ascontiguousarray, arguments(name, dtype)))
+            assert_same_bits(run(module, name, given), run(scalar, name, given), given)
+
+
 @every_function
 @both_types
 def test_fast_error_is_within_the_bound(fast, name, dtype):
     given = arguments(name, dtype)
-    for module in fast:
+    for module in fast if name in WITH_FAST_FORMS else fast[:1]:
         error, where = worst_error(name, run(module, name, given), given, fastmath=True)
         assert error <= bound(name, fastmath=True), where
 

@@ -1,20 +1,20 @@
 """A tree reduction, a prefix sum, a tiled transpose and a tiled matrix product give NumPy's bits."""
 
-import pickle
-import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
+from support.arm import on_arm
 from support.kernels import kernel_source, load, variant_files
 from support.levels import HOST, LEVELS, RUNNABLE
+from support.remote import Remote
 from support.tools import require
 
 from msimd_build.compiler.llvm.driver import explain
 from msimd_build.targets import parse_target
 
-SAMPLES = Path(__file__).with_name("samples")
+SOURCE = kernel_source(Path(__file__).with_name("samples") / "programs.py")
 EMULATED = {"x86-64": "qemu64", "x86-64-v2": "Nehalem", "x86-64-v3": "Haswell"}
 
 
@@ -54,44 +54,43 @@ def matrix_product():
 PROGRAMS = (block_sums, prefix_sum, transpose, matrix_product)
 
 
-def calls(program):
+def check(module, program):
     for inputs, wanted, *rest in program():
-        yield [*inputs, np.full(wanted.shape, -1, wanted.dtype), *rest], len(inputs), wanted
+        getattr(module, program.__name__)(*inputs, out := np.full(wanted.shape, -1, wanted.dtype), *rest)
+        np.testing.assert_array_equal(out, wanted, program.__name__)
 
 
 @pytest.fixture(scope="module")
 def files():
-    return variant_files(kernel_source(SAMPLES / "programs.py"), LEVELS)
+    return variant_files(SOURCE, LEVELS)
 
 
 @pytest.mark.parametrize("target", [level.name for level in RUNNABLE])
 @pytest.mark.parametrize("program", PROGRAMS)
 def test_natively(files, program, target):
-    kernel = getattr(load("programs", files[target]), program.__name__)
-    for arguments, output, wanted in calls(program):
-        kernel(*arguments)
-        np.testing.assert_array_equal(arguments[output], wanted)
+    check(load("programs", files[target]), program)
 
 
 def test_a_tile_is_read_by_rows_and_only_the_running_total_crosses_barriers():
-    reports = explain(kernel_source(SAMPLES / "programs.py"), parse_target("x86-64-v3"), "x86_64-unknown-linux-gnu")
+    reports = explain(SOURCE, parse_target("x86-64-v3"), "x86_64-unknown-linux-gnu")
     product = [report for report in reports if report.kernel == "matrix_product"]
     assert {access.pattern for report in product for access in report.accesses} == {"contiguous", "uniform"}
     assert not any(report.remaining_checks for report in product)
     assert max(sum(access.stores for access in report.accesses) for report in product) == 2
 
 
-def without_numpy(argument):
-    return (bytearray(argument), argument.dtype.char, argument.shape) if isinstance(argument, np.ndarray) else argument
-
-
 @pytest.mark.rig
 @pytest.mark.skipif(HOST.arch != "x86_64", reason="emulates this machine's own Python")
 @pytest.mark.parametrize(("target", "cpu"), EMULATED.items())
 def test_on_the_least_cpu_that_has_the_target(files, target, cpu):
-    cases = [(program.__name__, *call) for program in PROGRAMS for call in calls(program)]
-    request = (str(files[target]), [(name, list(map(without_numpy, arguments))) for name, arguments, _, _ in cases])
-    command = [require("qemu-x86_64"), "-cpu", f"{cpu},check=off", sys.executable, "-S", SAMPLES / "emulated.py"]
-    made = pickle.loads(subprocess.check_output(command, input=pickle.dumps(request), timeout=300))
-    for (name, _, output, wanted), (_, arguments) in zip(cases, made, strict=True):
-        np.testing.assert_array_equal(np.frombuffer(arguments[output][0], wanted.dtype), wanted.ravel(), name)
+    python = (require("qemu-x86_64"), "-cpu", f"{cpu},check=off", sys.executable)
+    with Remote(python, "programs", files[target]) as module:
+        for program in PROGRAMS:
+            check(module, program)
+
+
+@pytest.mark.rig
+def test_on_arm():
+    with on_arm(SOURCE) as module:
+        for program in PROGRAMS:
+            check(module, program)
