@@ -96,13 +96,14 @@ PACKAGES = {
     ),
 }
 
-# Prints the microseconds that it takes to open a file and find its definition, which is all that the loader adds to.
+# Prints the CPU microseconds that it takes to open a file and find its definition, where the loader does its work.
+# NumPy comes first: a module may import it, which takes a thousand times as long as the loader.
 IMPORT_TIMER = """
-import importlib.util, sys, time
+import importlib.util, numpy, sys, time
 spec = importlib.util.spec_from_file_location(*sys.argv[1:])
-start = time.perf_counter()
+start = time.thread_time()
 importlib.util.module_from_spec(spec)
-print((time.perf_counter() - start) * 1e6)
+print((time.thread_time() - start) * 1e6)
 """
 
 
@@ -173,7 +174,7 @@ class Trial:
         variant = loader.with_name(loader.name.replace(".", f".{chosen}.", 1))
         timer = ["-c", IMPORT_TIMER]
         best = [
-            min(float(self.run(*timer, self.package.module, file)) for _ in range(20)) for file in (loader, variant)
+            min(float(self.run(*timer, self.package.module, file)) for _ in range(10)) for file in (loader, variant)
         ]
         return best[0] - best[1]
 
