@@ -39,6 +39,12 @@ class Nest:
         cases = self.least(polynomial, around)
         return cases and self._at_ends(cases, self.index, self.start, self.stop)
 
+    def guards(self, polynomial: Polynomial, around: Around) -> bool:
+        """Has `is_exact` promise that the polynomial's value never wraps, if it can."""
+        least, most = self.least(polynomial, around), self.least(-polynomial, around)
+        self._relied_on += least + most if least and most else []
+        return bool(least and most)
+
     def _at_ends(self, cases: list[Polynomial], index: Value, start: Value, stop: Value) -> list[Polynomial] | None:
         found = []
         for case in cases:

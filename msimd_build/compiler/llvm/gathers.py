@@ -1,40 +1,61 @@
-"""Gathers by scalar loads, with the indices read back from the stack.
+"""Gathers by scalar loads.
 
 The gather instruction is at best a little faster than this. It is three times slower with Intel's microcode against
-Downfall, and slower on every AMD CPU so far. Taking indices out of a register would compete with the inserts.
+Downfall, and no faster on any AMD CPU so far.
 """
+
+from collections.abc import Iterator
 
 from msimd_build.compiler.llvm.listing import FunctionText
 from msimd_build.compiler.llvm.spelling import type_name
 from msimd_build.compiler.llvm.values import Values
+from msimd_build.compiler.tree import ops
 from msimd_build.compiler.tree.folding import const
 from msimd_build.compiler.tree.types import Type
 from msimd_build.compiler.tree.values import Value
 
 
 def gather(text: FunctionText, values: Values, address: Value, type: Type) -> list[str]:
+    element, vector = type_name(type.scalar), type_name(type)
+    addresses, parts = _addresses(text, values, address, element), []
+    for _ in range(type.vector_shape.parts):
+        part = "poison"
+        for lane in range(type.vector_shape.lanes):
+            item = text.assign(f"load {element}, ptr {next(addresses)}, align {type.bytes}")
+            part = text.assign(f"insertelement {vector} {part}, {element} {item}, i32 {lane}")
+        parts.append(part)
+    return parts
+
+
+def _addresses(text: FunctionText, values: Values, address: Value, element: str) -> Iterator[str]:
     base, indices = address.args
-    scale = None
+    (pointer,), scale = values.parts(base), ops.ONE
     if indices.op == "mul" and indices.type.bits == 64 and indices.args[1].op in ("splat", "const"):
         indices, factor = indices.args
         scale = factor.args[0] if factor.args else const(factor.type.scalar, factor.detail)
     if indices.op == "convert" and indices.args[0].type.is_integer and indices.args[0].type.bits < indices.type.bits:
         indices = indices.args[0]
-    index, element, vector = type_name(indices.type.scalar), type_name(type.scalar), type_name(type)
-    pointer, factor_text = values.typed(base), scale and values.parts(scale)[0]
-    parts = []
+    (step,) = values.parts(scale)
+    while indices.op == "ramp":
+        yield pointer
+        pointer = text.assign(f"getelementptr {element}, ptr {pointer}, i64 {step}")
     for part in values.parts(indices):
-        slot, result = text.slot(type_name(indices.type)), "poison"
-        text.do(f"store {type_name(indices.type)} {part}, ptr {slot}")
-        for lane in range(type.vector_shape.lanes):
-            place = text.assign(f"getelementptr {index}, ptr {slot}, i64 {lane}")
-            position = text.assign(f"load volatile {index}, ptr {place}")
-            if indices.type.bits < 64:
-                position = text.assign(f"{'sext' if indices.type.is_signed else 'zext'} {index} {position} to i64")
-            if factor_text:
-                position = text.assign(f"mul i64 {position}, {factor_text}")
-            at = text.assign(f"getelementptr {element}, {pointer}, i64 {position}")
-            item = text.assign(f"load {element}, ptr {at}, align {type.bytes}")
-            result = text.assign(f"insertelement {vector} {result}, {element} {item}, i32 {lane}")
-        parts.append(result)
-    return parts
+        for index in _lanes(text, indices.type, part):
+            position = index if scale is ops.ONE else text.assign(f"mul i64 {index}, {step}")
+            yield text.assign(f"getelementptr {element}, ptr {pointer}, i64 {position}")
+
+
+def _lanes(text: FunctionText, type: Type, vector: str) -> Iterator[str]:
+    """As i64s. They come a word at a time through the stack: to extract them would compete with the inserts."""
+    slot, lane = text.slot(type_name(type)), type_name(type.scalar)
+    text.do(f"store {type_name(type)} {vector}, ptr {slot}")
+    size = type.vector_shape.lanes * type.bits
+    bits = min(size, 64)
+    for number in range(size // bits):
+        place = text.assign(f"getelementptr i{bits}, ptr {slot}, i64 {number}")
+        word = text.assign(f"load volatile i{bits}, ptr {place}, align 1")
+        for shift in range(0, bits, type.bits):
+            index = text.assign(f"lshr i{bits} {word}, {shift}")
+            index = index if type.bits == bits else text.assign(f"trunc i{bits} {index} to {lane}")
+            extend = "sext" if type.is_signed else "zext"
+            yield index if type.bits == 64 else text.assign(f"{extend} {lane} {index} to i64")

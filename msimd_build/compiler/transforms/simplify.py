@@ -21,6 +21,11 @@ def simplify(function: s.Function) -> s.Function:
     return replace(function, body=body, results=tuple(map(simplifier.values, function.results)))
 
 
+def simplified(body: s.Body) -> s.Body:
+    """For a body that defines nothing for the code after it."""
+    return _Simplifier().sequence(body, _Known())
+
+
 def by_ranges(value: Value) -> Value | None:
     outcome = decide(value)
     return None if outcome is None else const(value.type, outcome)

@@ -17,9 +17,6 @@ from msimd_build.compiler.tree.walk import walk
 from msimd_build.compiler.vectoriser import sums
 from msimd_build.compiler.vectoriser.narrowing import type_holding
 
-# An ordered reduction has this many bytes of partial results, whatever the target: four registers of the widest.
-RING_BYTES = 256
-
 
 class Accumulator:
     """One reduction in one stage. Its cells are set up by `setup`, which runs before the stage's loop."""
@@ -44,67 +41,42 @@ class Accumulator:
         raise NotImplementedError
 
 
-class Ring:
-    """The partial results of a float sum or product. Iteration k goes into slot k mod `size`, in order of k.
+class Lanes:
+    """What the stages have made of an unordered reduction, left in vectors so that the lanes are folded only once."""
 
-    Halving the slots pairwise then gives the same bits however many lanes filled them.
-    """
+    def __init__(self, reduction: s.Reduction) -> None:
+        self.reduction = reduction
+        self.setup = Builder()
+        self.cells: dict[Type, s.Cell] = {}
 
-    def __init__(self, out: Builder, reduction: s.Reduction, count: Value, lanes: int) -> None:
-        self.out, self.op, self.type = out, reduction.op, reduction.results[0].type
-        # Slots that a short loop never reaches would change nothing.
-        self.size = min(RING_BYTES // self.type.bytes, 1 << max(range_of(count)[1] - 1, 0).bit_length())
-        self.slots = out.reserve(self.type, self.size)
-        self.whole = self.type.shaped(Shape(min(lanes, self.size), max(self.size // lanes, 1)))
-        out.store(self.slots, identity(self.op, self.whole))
+    def combine(self, a: Value, b: Value) -> Value:
+        return combine(self.reduction, [a], [b])[0]
 
-    def add(self, index: Value, value: Value) -> None:
-        """A vector is no wider than the ring, and its first iteration is a multiple of its width."""
-        address = ops.offset(self.slots, ops.and_(index, self.size - 1), self.type)
-        self.out.store(address, ops.apply(self.op, self.out.load(value.type, address), value))
+    def add(self, out: Builder, value: Value) -> None:
+        merged = ops.balanced(self.combine, vectors.parts(value)) if value.type.shape else value
+        if merged.type not in self.cells:
+            self.cells[merged.type] = self.setup.cell(identity(self.reduction.op, merged.type))
+        out.set(self.cells[merged.type], self.combine(out.get(self.cells[merged.type]), merged))
 
-    def total(self) -> Value:
-        slots = self.out.load(self.whole, self.slots)
-        return vectors.fold([slots], lambda low, high: [ops.apply(self.op, low[0], high[0])])[0]
-
-
-class Ordered(Accumulator):
-    def __init__(self, out: Builder, reduction: s.Reduction, shape: Shape, ring: Ring) -> None:
-        super().__init__(out, reduction, shape)
-        self.ring = ring
-        self.nothing = identity(reduction.op, ring.type.shaped(shape))
-        self.own = s.Cell(self.nothing.type)  # what this vector of iterations comes to
-        self.registers = self.setup.cell(self.setup.load(ring.whole, ring.slots)) if shape.width >= ring.size else None
-
-    def begin_iteration(self) -> None:
-        self.out.set(self.own, self.nothing)
-
-    def update(self, values: Sequence[Value], mask: Value) -> None:
-        before = self.out.get(self.own)
-        self.out.set(self.own, ops.select(mask, ops.apply(self.ring.op, before, values[0]), before))
-
-    def end_iteration(self, index: Value) -> None:
-        own = self.out.get(self.own)
-        if not self.registers:
-            self.ring.add(index, own)
-            return
-        lanes, count = self.ring.whole.vector_shape
-        pieces, slots = vectors.parts(vectors.reshape(own, lanes)), self.out.get(self.registers)
-        for start in range(0, len(pieces), count):
-            slots = ops.apply(self.ring.op, slots, vectors.join(pieces[start : start + count]))
-        self.out.set(self.registers, slots)
-
-    def finish(self) -> None:
-        if self.registers:
-            self.out.store(self.ring.slots, self.out.get(self.registers))
+    def total(self, out: Builder) -> Value:
+        op, type = self.reduction.op, self.reduction.results[0].type
+        total = identity(op, type)
+        for held in out.get_all(list(self.cells.values())):
+            if held.type.shape:
+                (held,) = vectors.fold([held], lambda low, high: [self.combine(low[0], high[0])])
+            extended = ops.convert(held, type)
+            if op in ("min", "max") and held.type != type:
+                extended = ops.select(ops.ne(held, identity(op, held.type)), extended, identity(op, type))
+            total = self.combine(total, extended)
+        return total
 
 
 class Unordered(Accumulator):
     """Since the order cannot matter, each update is free to keep its lanes in whatever form is cheapest."""
 
-    def __init__(self, out: Builder, reduction: s.Reduction, shape: Shape, total: s.Cell, machine: Machine) -> None:
+    def __init__(self, out: Builder, reduction: s.Reduction, shape: Shape, lanes: Lanes, machine: Machine) -> None:
         super().__init__(out, reduction, shape)
-        self.total, self.machine = total, machine
+        self.lanes, self.machine = lanes, machine
         self.cells: dict[Type, s.Cell] = {}
 
     def _so_far(self, type: Type) -> Value:
@@ -112,20 +84,19 @@ class Unordered(Accumulator):
             self.cells[type] = self.setup.cell(identity(self.reduction.op, type))
         return self.out.get(self.cells[type])
 
-    def _combine(self, a: Value, b: Value) -> Value:
-        return combine(self.reduction, [a], [b])[0]
-
     def update(self, values: Sequence[Value], mask: Value) -> None:
         (value,), op = values, self.reduction.op
         if value.type.is_float:
             before = self._so_far(value.type)
-            after = ops.select(mask, self._combine(before, value), before)
+            after = ops.select(mask, self.lanes.combine(before, value), before)
         elif op == "add" and value.type.is_integer:
             after = sums.add(self.machine, value, mask, self._so_far)
         else:
             narrow = ops.convert(value, self._narrowest(value))
-            merged = ops.balanced(self._combine, vectors.parts(ops.select(mask, narrow, identity(op, narrow.type))))
-            after = self._combine(self._so_far(merged.type), merged)
+            merged = ops.balanced(
+                self.lanes.combine, vectors.parts(ops.select(mask, narrow, identity(op, narrow.type)))
+            )
+            after = self.lanes.combine(self._so_far(merged.type), merged)
         self.out.set(self.cells[after.type], after)
 
     def _narrowest(self, value: Value) -> Type:
@@ -140,15 +111,8 @@ class Unordered(Accumulator):
         return narrow if narrow and narrow.bits < value.type.bits else value.type
 
     def finish(self) -> None:
-        op, type = self.reduction.op, self.total.type
         for cell in self.cells.values():
-            held = self.out.get(cell)
-            if held.type.shape:
-                (held,) = vectors.fold([held], lambda low, high: [self._combine(low[0], high[0])])
-            extended = ops.convert(held, type)
-            if op in ("min", "max") and held.type != type:
-                extended = ops.select(ops.ne(held, identity(op, held.type)), extended, identity(op, type))
-            self.out.set(self.total, self._combine(self.out.get(self.total), extended))
+            self.lanes.add(self.out, self.out.get(cell))
 
 
 class Extreme(Accumulator):

@@ -29,18 +29,18 @@ class Mask:
     """The lanes that meet `conditions`, less those that wait at labels further on."""
 
     conditions: Value
-    waiting: Mapping[s.Label, Value] = field(default_factory=dict)
+    absent: Mapping[s.Label, Value] = field(default_factory=dict)  # for each such label, the lanes that do not
     is_live: bool = False  # some lane is known to be on
 
     def lanes(self, counting: s.Label | None = None) -> Value:
         mask = self.conditions
-        for label, arrived in self.waiting.items():
+        for label, absent in self.absent.items():
             if label is not counting:
-                mask = ops.and_(mask, ops.not_(arrived))
+                mask = ops.and_(mask, absent)
         return mask
 
     def where(self, condition: Value) -> "Mask":
-        return Mask(ops.and_(self.conditions, condition), self.waiting)
+        return Mask(ops.and_(self.conditions, condition), self.absent)
 
 
 class Control:
@@ -59,7 +59,7 @@ class Control:
         self.skip = s.Label()  # where to go when no lane is on
         self.labels: dict[s.Label, s.Label] = {}
         self.loops: set[s.Label] = set()
-        self.arrived: dict[s.Label, s.Cell] = {}
+        self.absent: dict[s.Label, s.Cell] = {}  # the lanes that have yet to arrive
         self.cells: dict[Value, s.Cell] = {}  # of the labels' varying values
 
     def run(self, body: s.Body, mask: Mask, unlikely: bool = False) -> None:
@@ -160,7 +160,7 @@ class Control:
         label = block.label
         shared = self._declare(label)
         if label in self.uniformity.divergent:
-            self.arrived[label] = self.out.cell(const(BOOL.shaped(self.widen.shape), False))
+            self.absent[label] = self.out.cell(const(BOOL.shaped(self.widen.shape), True))
             self.run(block.body, self.mask)
         else:
             self.out.emit(s.Block(shared, self._nested(block.body)))
@@ -188,10 +188,10 @@ class Control:
             out.jump(self.labels[label], *self._send(label, jump.values))
             return
         # Only the lanes that arrived earlier need their values kept: any other that matters will jump here again.
-        arrived = out.get(self.arrived[label])
+        absent = out.get(self.absent[label])
         for result, value in zip(label.values, jump.values, strict=True):
-            out.set(self.cells[result], ops.select(arrived, out.get(self.cells[result]), self.widen(value)))
-        out.set(self.arrived[label], ops.or_(arrived, self.mask.lanes(counting=label)))
+            out.set(self.cells[result], ops.select(absent, self.widen(value), out.get(self.cells[result])))
+        out.set(self.absent[label], ops.and_(absent, ops.not_(self.mask.lanes(counting=label))))
         out.jump(self.skip)
 
     def _declare(self, label: s.Label) -> s.Label:
@@ -221,5 +221,5 @@ class Control:
             if isinstance(jump, s.Jump) and jump.label in outside and any(map(self.uniformity.parts_lanes, around))
         )
         if left:
-            waiting = {label: self.out.get(self.arrived[label]) for label in left}
-            self.mask = Mask(self.mask.conditions, {**self.mask.waiting, **waiting})
+            absent = {label: self.out.get(self.absent[label]) for label in left}
+            self.mask = Mask(self.mask.conditions, {**self.mask.absent, **absent})

@@ -11,7 +11,9 @@ from msimd_build.compiler.tree import statements as s
 from msimd_build.compiler.tree.types import Shape
 from msimd_build.compiler.tree.walk import contains
 from msimd_build.compiler.vectoriser import findings, stages, strategies, updates
+from msimd_build.compiler.vectoriser.interior import interior
 from msimd_build.compiler.vectoriser.packing import assume_packed_rows
+from msimd_build.compiler.vectoriser.repeating import may_repeat
 from msimd_build.compiler.vectoriser.schedule import Schedule
 from msimd_build.errors import Problem, UserError, error
 
@@ -38,7 +40,7 @@ class LoopPlan:
                 "unset the variable, or make them agree",
                 loop.site.location,
             )
-        self._profile = strategies.profile(machine, assume_packed_rows(loop)[0])
+        self._profile = strategies.profile(machine, assume_packed_rows(interior(loop).loop)[0])
         self._shapes = strategies.shapes(machine, loop, self._profile, loop.width or forced_width)
         self._reasons = (
             ["the kernel requires it"] if loop.width else ["MSIMD_BUILD_WIDTH forces it"] if forced_width else []
@@ -66,12 +68,13 @@ class LoopPlan:
         if self._code is None:
             while (found := dependences(self.loop, self._shapes[0].width)).obstacle and self.has_alternatives:
                 self._reject("would break the order of accesses")
-            self._wide, narrow = self._stages(self._shapes[0], found)
+            wide, narrow = self._stages(self._shapes[0], found)
+            self._wide = wide[0] if wide else None
             self._schedule = Schedule(self.machine, self.loop, self._profile.lane_bits, self.name)
-            self._code = self._schedule.write(self._wide, narrow)
+            self._code = self._schedule.write(wide, narrow)
         return self._code
 
-    def _stages(self, shape: Shape, found: Dependences) -> tuple[stages.Stage | None, stages.Stage | None]:
+    def _stages(self, shape: Shape, found: Dependences) -> tuple[list[stages.Stage], stages.Stage | None]:
         body = None if found.obstacle else updates.serialise(self.loop.body, found.colliding)
         needs_lanes = contains(self.loop.body, s.LaneOperation)
         if body is None:
@@ -82,19 +85,28 @@ class LoopPlan:
                 remedy = "lane operations need all the lanes at once: store into another array"
                 raise UserError(Problem(cause, remedy, culprit.site.location, culprit.site.notes()))
             self._reasons = [f"at line {culprit.site.location.line}, {cause}"]
-            return None, None
+            return [], None
         loop = replace(self.loop, body=body)
-        packed, is_packed = assume_packed_rows(loop)
-        wide = stages.wide_stage(packed, shape, ops.and_(found.condition, is_packed))
+        inside = interior(loop)
+        packed, is_packed = assume_packed_rows(inside.loop)
+        widest = stages.wide_stage(inside._replace(loop=packed), shape, ops.and_(found.condition, is_packed))
+        wide = [widest] if widest else []
         if needs_lanes:
             message = "iterations depend on each other, so their lane operations cannot run together"
             guard = [s.Check(found.condition, s.Fault("ValueError", message))] * (found.condition is not ops.TRUE)
             return wide, stages.last_stage(replace(loop, body=[*guard, *body]), shape)
-        is_masked = self._profile.masks_well and is_packed is ops.TRUE
+        is_special = packed is not loop  # the wide stage has a faster body than the others
+        is_masked = (strategies.profile(self.machine, loop) if is_special else self._profile).masks_well
         # An inner loop's latency would be paid again for each register of the tail.
         tail_parts = max(shape.parts // 4, 1) if self._profile.has_inner_loops else 1
         tail = Shape(shape.lanes, tail_parts) if is_masked else Shape(min(shape.lanes, _NARROWEST_TAIL))
-        return wide, stages.narrow_stage(loop, tail, found.condition, is_masked)
+        narrow = stages.narrow_stage(loop, tail, found.condition, is_masked)
+        if wide and is_special:
+            wide += [replace(wide[0], shape=Shape(shape.lanes))] * (shape.parts > 1)
+            wide[-1] = replace(wide[-1], steps_back=may_repeat(loop))
+        elif narrow and not is_masked:
+            narrow = replace(narrow, steps_back=may_repeat(loop))
+        return wide, narrow
 
     def report(self, kernel: str) -> LoopReport:
         wide, shape = self._wide, self._wide.shape if self._wide else Shape(1)

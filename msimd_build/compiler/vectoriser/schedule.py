@@ -1,5 +1,6 @@
 """Writes the code that takes a loop's iterations through its stages."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from msimd_build.compiler.analyses.uniformity import Uniformity
@@ -9,15 +10,16 @@ from msimd_build.compiler.tree import ops, vectors
 from msimd_build.compiler.tree import statements as s
 from msimd_build.compiler.tree.builder import Builder
 from msimd_build.compiler.tree.folding import const
-from msimd_build.compiler.tree.reductions import accumulated, identity, is_ordered, with_initial
+from msimd_build.compiler.tree.reductions import accumulated, combine, identity, is_ordered, with_initial
 from msimd_build.compiler.tree.types import BOOL, Shape
 from msimd_build.compiler.tree.values import Value
 from msimd_build.compiler.tree.walk import contains, rewrite, rewrite_values
 from msimd_build.compiler.vectoriser import idioms
-from msimd_build.compiler.vectoriser.accumulators import Accumulator, Best, Extreme, Ordered, Ring, Unordered
+from msimd_build.compiler.vectoriser.accumulators import Accumulator, Best, Extreme, Lanes, Unordered
 from msimd_build.compiler.vectoriser.control import Control, Mask
 from msimd_build.compiler.vectoriser.memory import Memory
 from msimd_build.compiler.vectoriser.narrowing import Narrowing
+from msimd_build.compiler.vectoriser.rings import Ordered, Ring
 from msimd_build.compiler.vectoriser.shortcuts import take_shortcuts
 from msimd_build.compiler.vectoriser.stages import Stage
 from msimd_build.compiler.vectoriser.widening import Widening
@@ -31,35 +33,46 @@ class Schedule:
         out.site = loop.site
         self.next = out.cell(ops.ZERO)
         self.totals = {each: [out.cell(value) for value in initial] for each, initial in with_initial(loop)}
-        lanes = machine.vector_bits // lane_bits
-        self.rings = {each: Ring(out, each, loop.count, lanes) for each in loop.reductions if is_ordered(each)}
+        self.rings = {
+            each: Ring(out, each, loop.count, machine.vector_bits // each.results[0].type.bits, machine.registers)
+            for each in filter(is_ordered, loop.reductions)
+        }
+        self.lanes: dict[s.Reduction, Lanes] = {}
 
-    def write(self, wide: Stage | None, narrow: Stage | None) -> s.Body:
+    def write(self, wide: Sequence[Stage], narrow: Stage | None) -> s.Body:
+        """The wide stages differ only in their shapes."""
         out, count = self.out, self.loop.count
         has_scalar_stage = not contains(self.loop.body, s.LaneOperation)
-        # The wide stage starts at a multiple of its width. The others take what comes before, then it goes round again.
-        start = ops.and_(ops.add(wide.low, wide.shape.width - 1), -wide.shape.width) if wide else ops.ZERO
+        # The other stages take what comes before the wide one, and then it goes round again.
+        start = self._start(wide[-1], narrow) if wide else ops.ZERO
         with out.loop() as again:
             is_early = ops.FALSE if start is ops.ZERO else ops.lt(out.get(self.next), start)
             stop = ops.select(is_early, ops.minimum(start, count), count)
             with out.block() as replay:
-                if wide:
-                    with out.when(ops.not_(is_early)):
-                        self._vector(wide, wide.high, replay if has_scalar_stage else None, self.name)
+                on_error = replay if has_scalar_stage else None
+                with out.when(ops.not_(is_early)):
+                    for stage, name in zip(wide, (self.name, "middle"), strict=False):
+                        self._vector(stage, stage.high, on_error, name)
                 if narrow:
                     with out.when(ops.ge(out.get(self.next), narrow.low) if narrow.low is not ops.ZERO else ops.TRUE):
-                        self._vector(
-                            narrow, ops.minimum(narrow.high, stop), replay if has_scalar_stage else None, "tail"
-                        )
+                        self._vector(narrow, ops.minimum(narrow.high, stop), on_error, "tail")
             if has_scalar_stage:
                 self._scalar(stop, is_rare=bool(narrow and narrow.is_masked), is_alone=not wide and not narrow)
             out.set(self.next, stop)
             out.jump_if(ops.lt(stop, count), again)
         for reduction, cells in self.totals.items():
-            if ring := self.rings.get(reduction):
-                out.set(cells[0], ops.apply(reduction.op, out.get(cells[0]), ring.total()))
+            if partial := self.rings.get(reduction) or self.lanes.get(reduction):
+                out.set_all(cells, combine(reduction, out.get_all(cells), [partial.total(out)]))
             out.emit(*(s.Get(result, cell) for result, cell in zip(reduction.results, cells, strict=True)))
-        return out.body if self.machine.has_mask_registers else idioms.masks_in_lanes(out.body, self.lane_bits)
+        body = [*(each for lanes in self.lanes.values() for each in lanes.setup.body), *out.body]
+        return body if self.machine.has_mask_registers else idioms.masks_in_lanes(body, self.lane_bits)
+
+    def _start(self, wide: Stage, narrow: Stage | None) -> Value:
+        """Lane operations need iteration k in lane k mod width. Otherwise it is a matter of alignment."""
+        if wide.steps_back is not ops.FALSE:
+            return wide.low
+        multiple = narrow.shape.width if narrow else 1
+        return ops.and_(ops.add(wide.low, multiple - 1), -multiple)
 
     def _vector(self, stage: Stage, limit: Value, replay: s.Label | None, name: str) -> None:
         out, shape, body = self.out, stage.shape, stage.body
@@ -89,8 +102,13 @@ class Schedule:
                 accumulator.finish()
         code = rewrite_values(code, Narrowing(self.lane_bits))
         code = code if stage.is_masked else take_shortcuts(self.machine, code)
-        with out.when(ops.le(out.get(self.next), last_start)):
-            out.emit(*(each for accumulator in accumulators.values() for each in accumulator.setup.body), *code)
+        with out.loop() as once_more:
+            with out.when(ops.le(out.get(self.next), last_start)):
+                out.emit(*(each for accumulator in accumulators.values() for each in accumulator.setup.body), *code)
+            has_room = ops.and_(stage.steps_back, ops.ge(last_start, stage.low))
+            with out.when(ops.and_(has_room, ops.lt(out.get(self.next), limit))):
+                out.set(self.next, last_start)
+                out.jump(once_more)
         self.patterns = self.patterns or memory.patterns
 
     def _first_lanes(self, shape: Shape, count: Value) -> Value:
@@ -101,7 +119,7 @@ class Schedule:
 
     def _accumulator(self, reduction: s.Reduction, shape: Shape, body: s.Body) -> Accumulator:
         if reduction in self.rings:
-            return Ordered(self.out, reduction, shape, self.rings[reduction])
+            return Ordered(self.out, reduction, shape, self.rings[reduction], self.next)
         if reduction.op == "best":
             return Best(self.out, reduction, shape, self.totals[reduction], body)
         if (
@@ -111,19 +129,21 @@ class Schedule:
             and not reduction.mode
         ):
             return Extreme(self.out, reduction, shape, self.totals[reduction][0])
-        return Unordered(self.out, reduction, shape, self.totals[reduction][0], self.machine)
+        return Unordered(self.out, reduction, shape, self.lanes.setdefault(reduction, Lanes(reduction)), self.machine)
 
     def _scalar(self, stop: Value, is_rare: bool, is_alone: bool) -> None:
         out, first = self.out, self.out.get(self.next)
         body = self.loop.body if is_alone else rewrite(self.loop.body, _left_alone)
-        with (
-            out.when(ops.lt(first, stop), unlikely=is_rare),
-            out.count(first, stop, self.loop.index, not is_alone) as index,
-        ):
-            own = {each: [out.cell(identity(each.op, ring.type))] for each, ring in self.rings.items()}
-            out.emit(*accumulated(body, self.totals | own))
-            for reduction, ring in self.rings.items():
-                ring.add(index, out.get(own[reduction][0]))
+        with out.when(ops.lt(first, stop), unlikely=is_rare):
+            for ring in self.rings.values():
+                ring.bring(out, "memory")
+            with out.count(first, stop, self.loop.index, not is_alone) as index:
+                own = {each: [out.cell(identity(each.op, ring.type))] for each, ring in self.rings.items()}
+                out.emit(*accumulated(body, self.totals | own))
+                for reduction, ring in self.rings.items():
+                    ring.add_in_memory(out, index, out.get(own[reduction][0]))
+            for ring in self.rings.values():
+                ring.put_back(out, "memory")
 
 
 def _left_alone(statement: s.Statement) -> s.Body | None:

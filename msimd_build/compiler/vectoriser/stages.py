@@ -1,6 +1,7 @@
 """Splits a loop into stages, each of which takes the iterations that the one before it could not.
 
-wide      several registers, no mask, and no check that could be hoisted, even from under a condition
+wide      several registers, no mask, no edges, and no check that could be hoisted, even from under a condition
+middle    the same in one register, if the narrow stage would have to gather where the wide one does not
 narrow    one register, masked if the target does that well; only the checks that are sure to run are hoisted
 scalar    the source as it stands: for errors, run-time dependences and the last few iterations
 """
@@ -17,6 +18,7 @@ from msimd_build.compiler.tree import statements as s
 from msimd_build.compiler.tree.types import I64, Shape
 from msimd_build.compiler.tree.values import Value, subvalues, temp
 from msimd_build.compiler.tree.walk import nested, operands, rewrite_values, walk
+from msimd_build.compiler.vectoriser.interior import Interior
 from msimd_build.compiler.vectoriser.small_integers import narrow_variables
 
 # Below this, an index that is used as a number fits 32-bit lanes, with room to be doubled.
@@ -35,12 +37,16 @@ class Stage:
     safe: Collection[Value] = ()
     is_masked: bool = False
     hoisted_checks: int = 0
+    steps_back: Value = ops.FALSE  # when true, it ends with a vector that overlaps the one before
 
 
-def wide_stage(loop: s.Spread, shape: Shape, condition: Value) -> Stage | None:
+def wide_stage(interior: Interior, shape: Shape, condition: Value) -> Stage | None:
+    loop = interior.loop
     stage = _stage(loop, shape, condition, bets=True)
     if not stage:
         return None
+    if (interior.low, interior.high) != (ops.ZERO, loop.count):
+        stage = replace(stage, low=ops.maximum(stage.low, interior.low), high=ops.minimum(stage.high, interior.high))
     if range_of(loop.index)[1] > _SMALL_INDEX and _is_used_as_number(loop.index, stage.body):
         index = temp(I64, loop.index.detail.name, (0, _SMALL_INDEX))
         body = rewrite_values(stage.body, ops.Rewriter({loop.index: index}))

@@ -12,12 +12,13 @@ from msimd_build.compiler.tree.reductions import is_ordered
 from msimd_build.compiler.tree.types import Shape
 from msimd_build.compiler.tree.values import subvalues
 from msimd_build.compiler.tree.walk import all_operands, walk, without_rare
-from msimd_build.compiler.vectoriser.accumulators import RING_BYTES
+from msimd_build.compiler.vectoriser.rings import RING_BYTES
 from msimd_build.compiler.vectoriser.small_integers import narrow_variables
 from msimd_build.compiler.vectoriser.tables import shuffle_for
 
 # Registers side by side, and the most operations that a body may have for that many to pay.
 _PARTS = ((8, 8), (4, 120), (2, 600), (1, None))
+_MOST_LANES = 256
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ def shapes(machine: Machine, loop: s.Spread, profile: Profile, width: int | None
     found = []
     for parts, most_operations in _PARTS:
         registers = parts * profile.widest_bits // profile.lane_bits
-        too_wide = registers > 8 or parts * lanes > min([most, 128, *ring])
+        too_wide = registers > 8 or parts * lanes > min([most, _MOST_LANES, *ring])
         too_long = most_operations and profile.operations > most_operations
         if parts == 1 or not (too_wide or too_long or (parts == 8 and not (float_sums or profile.has_inner_loops))):
             found.append(Shape(lanes, parts))
