@@ -28,7 +28,7 @@ from msimd_build.compiler.transforms.versioning import version_loops
 from msimd_build.compiler.tree import ops
 from msimd_build.compiler.tree import statements as s
 from msimd_build.compiler.tree.walk import contains, rewrite, rewrite_values, walk
-from msimd_build.compiler.vectoriser.idioms import idiom
+from msimd_build.compiler.vectoriser.idioms import idiom, whole_stores
 from msimd_build.compiler.vectoriser.plans import LoopPlan
 from msimd_build.errors import Problem, UserError
 
@@ -99,6 +99,7 @@ class Lowering:
 
         spell = ops.Rewriter(rule=partial(idiom, self._machine))
         body = rewrite_values(plain_loops(version_loops(rewrite(function.body, vectorise))), spell)
+        body = whole_stores(self._machine, body)
         return remove_dead_code(replace(function, body=body, results=tuple(map(spell, function.results))))
 
 

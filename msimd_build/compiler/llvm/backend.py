@@ -11,7 +11,10 @@ from msimd_build.compiler.machine import Machine
 from msimd_build.targets import Target, llvm_features
 
 # What LLVM may assume is fast. None of it adds an instruction to those that the target allows.
-_X86_TUNING = "+prefer-no-gather,-slow-unaligned-mem-16,-slow-unaligned-mem-32,+fast-variable-crosslane-shuffle,+fast-variable-perlane-shuffle"
+_X86_TUNING = (
+    "+prefer-no-gather,-slow-unaligned-mem-16,-slow-unaligned-mem-32,"
+    "+fast-variable-crosslane-shuffle,+fast-variable-perlane-shuffle"
+)
 
 
 @functools.cache

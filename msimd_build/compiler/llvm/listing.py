@@ -76,7 +76,8 @@ class FunctionText:
         self._place = self._scope = ""
         if module.with_lines:
             signature = module.metadata("!DISubroutineType(types: !{})")
-            fields = f"name: {quoted(name)}, file: {module.file('kernels')}, type: {signature}, unit: {module.compile_unit()}"
+            file, unit = module.file("kernels"), module.compile_unit()
+            fields = f"name: {quoted(name)}, file: {file}, type: {signature}, unit: {unit}"
             self._scope = module.distinct(f"!DISubprogram({fields}, spFlags: DISPFlagDefinition)")
             self._place = f", !dbg {module.metadata(f'!DILocation(line: 0, scope: {self._scope})')}"
 

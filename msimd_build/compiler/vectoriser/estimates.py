@@ -2,9 +2,27 @@
 
 from msimd_build.compiler.machine import Machine
 from msimd_build.compiler.tree import ops, vectors
+from msimd_build.compiler.tree import statements as s
 from msimd_build.compiler.tree.folding import const
 from msimd_build.compiler.tree.types import F32, U16
-from msimd_build.compiler.tree.values import Value
+from msimd_build.compiler.tree.values import Value, subvalues
+from msimd_build.compiler.tree.walk import all_operands, rewrite_values, without_rare
+
+# What one instruction of the divider costs, in other instructions that could have run meanwhile.
+_DIVIDER_COST = {"sqrt": 16, "div": 10}
+
+
+def waits_for_divider(body: s.Body) -> bool:
+    """If it does not, a division is as good as free: the divider runs beside the other units."""
+    found = [each.op for each in subvalues(all_operands(without_rare(body))) if each.type.shape and each.args]
+    return sum(_DIVIDER_COST.get(op, 0) for op in found) > len(found) - found.count("splat")
+
+
+def estimate_quotients(machine: Machine, body: s.Body) -> s.Body:
+    def rule(value: Value) -> Value | None:
+        return _quotient(machine, *value.args) if value.op == "div" and value.detail == "fast" else None
+
+    return rewrite_values(body, ops.Rewriter(rule=rule)) if waits_for_divider(body) else body
 
 
 def _estimate(machine: Machine, name: str, x: Value) -> Value | None:
@@ -25,27 +43,22 @@ def _refined(estimate: Value, factor: Value) -> Value:
     return ops.apply("mul", estimate, ops.select(ops.gt(factor, 0.5), factor, 0.5), mode="contract")
 
 
-def _reciprocal_root(machine: Machine, x: Value) -> Value | None:
-    if not (estimate := of_reciprocal_root(machine, x)):
-        return None
-    return _refined(estimate, ops.apply("fma", ops.mul(x, estimate), ops.mul(estimate, -0.5), 1.5))
-
-
 def _fast_product(a: Value, b: Value) -> Value:
     return ops.apply("mul", a, b, mode="fast")
 
 
-def quotient(machine: Machine, a: Value, b: Value) -> Value | None:
+def _quotient(machine: Machine, a: Value, b: Value) -> Value | None:
     if b.op in ("const", "splat"):
         return None  # LLVM multiplies by the reciprocal, computed once
     match b:
-        case Value("sqrt", (x,)) if root := _reciprocal_root(machine, x):
-            return _fast_product(a, root)
+        case Value("sqrt", (x,)) if root := of_reciprocal_root(machine, x):
+            return _fast_product(a, _refined(root, ops.apply("fma", ops.mul(x, root), ops.mul(root, -0.5), 1.5)))
         case Value("mul", (y, Value("sqrt", (x,)))) | Value("mul", (Value("sqrt", (x,)), y)) if x is y and (
-            root := _reciprocal_root(machine, x)
+            root := of_reciprocal_root(machine, x)
         ):
-            return _fast_product(_fast_product(a, root), _fast_product(root, root))
-    # A narrower register's divider keeps up, and runs beside the other units.
+            square = ops.mul(root, root)
+            return _fast_product(a, _refined(ops.mul(square, root), ops.apply("fma", ops.mul(x, square), -1.5, 2.5)))
+    # A narrower register's divider keeps up with the steps that would replace it.
     if not machine.has_mask_registers or not (estimate := _estimate(machine, "rcp", b)):
         return None
     return _fast_product(a, _refined(estimate, ops.apply("fma", ops.negate(b), estimate, 2)))

@@ -1,6 +1,7 @@
 """Spells out vector operations that LLVM would take apart lane by lane, or do the long way."""
 
 import math
+from dataclasses import replace
 
 from msimd_build.compiler.analyses.ranges import fits, range_of
 from msimd_build.compiler.machine import Machine
@@ -10,7 +11,6 @@ from msimd_build.compiler.tree.folding import const, make
 from msimd_build.compiler.tree.types import F32, F64, I32, Type
 from msimd_build.compiler.tree.values import Value, temp
 from msimd_build.compiler.tree.walk import rewrite
-from msimd_build.compiler.vectoriser import estimates
 
 
 def idiom(machine: Machine, value: Value) -> Value | None:
@@ -21,8 +21,6 @@ def idiom(machine: Machine, value: Value) -> Value | None:
             return _saturating(machine, source, value.type) if value.type.shape and machine.is_x86 else None
         case Value("quot" | "rem", (a, b)) if value.type.shape and b.op != "const":
             return _division(value.op, a, b)
-        case Value("div", (a, b)) if value.detail == "fast":
-            return estimates.quotient(machine, a, b)
     return None
 
 
@@ -56,10 +54,10 @@ def _saturating(machine: Machine, x: Value, type: Type) -> Value | None:
     raised = ops.select(ops.gt(x, low), x, low)  # and so is a NaN
     if high.detail == type.highest:
         lowered = ops.select(ops.lt(raised, high), raised, high)
-        result = ops.convert(truncated(lowered, I32 if type.bits < 32 else type), type)
+        result = truncated(lowered, I32 if type.bits < 32 else type)
     else:
         result = ops.select(ops.lt(raised, high), truncated(raised, type), type.highest)
-    return ops.select(ops.eq(x, x), result, 0) if type.is_signed else result
+    return ops.convert(ops.select(ops.eq(x, x), result, 0) if type.is_signed else result, type)
 
 
 def _division(op: str, a: Value, b: Value) -> Value:
@@ -71,6 +69,21 @@ def _division(op: str, a: Value, b: Value) -> Value:
     top, bottom = (ops.convert(ops.convert(side, I32) if fits(side, I32) else side, real) for side in (a, b))
     quotient = ops.convert(truncated(ops.apply("div", top, bottom), I32 if size < 2**31 else a.type), a.type)
     return quotient if op == "quot" else ops.sub(a, ops.mul(quotient, b))
+
+
+def whole_stores(machine: Machine, body: s.Body) -> s.Body:
+    """Packs several registers into one before a store that narrows them, where that is not one instruction each."""
+
+    def pack(statement: s.Statement) -> s.Body | None:
+        match statement:
+            case s.Store(address, Value("convert", (source,)) as value, None) if value.type.shape:
+                lanes = min(machine.integer_bits // value.type.bits, value.type.shape.width)
+                narrows = source.type.is_integer and value.type.bits < source.type.bits
+                if narrows and not address.type.shape and lanes > value.type.shape.lanes:
+                    return [replace(statement, value=ops.convert(vectors.reshape(source, lanes), value.type.scalar))]
+        return None
+
+    return body if machine.has_mask_registers else rewrite(body, pack)
 
 
 def masks_in_lanes(body: s.Body, lane_bits: int) -> s.Body:

@@ -11,10 +11,10 @@ from msimd_build.compiler.tree import statements as s
 from msimd_build.compiler.tree.builder import Builder
 from msimd_build.compiler.tree.folding import const
 from msimd_build.compiler.tree.memory import Access
-from msimd_build.compiler.tree.types import I64, Shape
+from msimd_build.compiler.tree.types import I64
 from msimd_build.compiler.tree.values import Value, temp
 from msimd_build.compiler.tree.walk import written_in
-from msimd_build.compiler.vectoriser import interleaving, tables
+from msimd_build.compiler.vectoriser import channels, interleaving, tables
 from msimd_build.compiler.vectoriser.widening import Widening
 
 
@@ -108,19 +108,9 @@ class Memory:
         if first.result in self.safe and any(load.result not in self.safe for load in members.values()):
             return False
         element, low = group.access.element, min(members)
-        gap = group.stride - 1 - (max(members) - low)
-        # The last piece moves back by the gap, so as to end at an element that is read. That takes two pieces.
-        lanes = self.shape.lanes // 2 if gap and self.shape.parts == 1 else self.shape.lanes
-        shifts = [0] * (self.shape.width // lanes - 1) + [gap]
-        pieces = []
-        for number, shift in enumerate(shifts):
-            start = const(I64, low + number * lanes * group.stride - shift)
-            address = ops.offset(group.access.flat(), start, element)
-            pieces.append(self.out.load(element.shaped(Shape(lanes * group.stride)), address))
-        for place, load in members.items():
-            picks = [range(place - low + shift, lanes * group.stride, group.stride) for shift in shifts]
-            channel = vectors.join([vectors.shuffle([piece], pick) for piece, pick in zip(pieces, picks, strict=True)])
-            self.widen.known[load.result] = vectors.reshape(channel, self.shape.lanes)
+        start, type = ops.offset(group.access.flat(), const(I64, low), element), element.shaped(self.shape)
+        loaded = channels.load(self.out, self.machine, start, type, group.stride, max(members) - low + 1)
+        self.widen.known |= {load.result: loaded[place - low] for place, load in members.items()}
         return True
 
     def _store(self, store: s.Store, mask: Value | None) -> Pattern:
@@ -141,12 +131,8 @@ class Memory:
 
     def _store_group(self, group: interleaving.Group) -> None:
         stores = [group.members[place] for place in sorted(group.members)]
-        channels = [self.widen(store.value) for store in stores if isinstance(store, s.Store)]
-        lanes, nothing = self.shape.lanes, const(channels[0].type, 0)
-        if len(channels) > 2:
-            channels = [vectors.concatenate(*channels[:2]), vectors.concatenate(*[*channels, nothing][2:4])]
-        picks = [channel * lanes + lane for lane in range(lanes) for channel in range(group.stride)]
-        self.out.store(stores[0].address, vectors.shuffle(channels, picks))
+        values = [self.widen(store.value) for store in stores if isinstance(store, s.Store)]
+        self.out.store(stores[0].address, channels.woven(self.machine, values))
 
     def _spread_out(self, address: Value) -> tuple[Value, Value]:
         """A base and each lane's distance from it. What the lanes share goes into the base."""

@@ -96,9 +96,9 @@ class LoopPlan:
             guard = [s.Check(found.condition, s.Fault("ValueError", message))] * (found.condition is not ops.TRUE)
             return wide, stages.last_stage(replace(loop, body=[*guard, *body]), shape)
         is_special = packed is not loop  # the wide stage has a faster body than the others
-        is_masked = (strategies.profile(self.machine, loop) if is_special else self._profile).masks_well
+        is_masked = self._profile.masks_well and not is_special
         # An inner loop's latency would be paid again for each register of the tail.
-        tail_parts = max(shape.parts // 4, 1) if self._profile.has_inner_loops else 1
+        tail_parts = 4 if shape.parts >= 8 and self._profile.has_inner_loops else 1
         tail = Shape(shape.lanes, tail_parts) if is_masked else Shape(min(shape.lanes, _NARROWEST_TAIL))
         narrow = stages.narrow_stage(loop, tail, found.condition, is_masked)
         if wide and is_special:

@@ -17,6 +17,7 @@ from msimd_build.compiler.tree.walk import contains, rewrite, rewrite_values
 from msimd_build.compiler.vectoriser import idioms
 from msimd_build.compiler.vectoriser.accumulators import Accumulator, Best, Extreme, Lanes, Unordered
 from msimd_build.compiler.vectoriser.control import Control, Mask
+from msimd_build.compiler.vectoriser.estimates import estimate_quotients
 from msimd_build.compiler.vectoriser.memory import Memory
 from msimd_build.compiler.vectoriser.narrowing import Narrowing
 from msimd_build.compiler.vectoriser.rings import Ordered, Ring
@@ -100,7 +101,7 @@ class Schedule:
                 out.set(self.next, limit)
             for accumulator in accumulators.values():
                 accumulator.finish()
-        code = rewrite_values(code, Narrowing(self.lane_bits))
+        code = estimate_quotients(self.machine, rewrite_values(code, Narrowing(self.lane_bits)))
         code = code if stage.is_masked else take_shortcuts(self.machine, code)
         with out.loop() as once_more:
             with out.when(ops.le(out.get(self.next), last_start)):

@@ -1,6 +1,6 @@
 """Quick ways to a value that are exact for the operands that usually come. For any others, the slow way runs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from msimd_build.compiler.analyses.ranges import fits
@@ -8,7 +8,7 @@ from msimd_build.compiler.machine import Machine
 from msimd_build.compiler.tree import ops, vectors
 from msimd_build.compiler.tree import statements as s
 from msimd_build.compiler.tree.builder import Builder
-from msimd_build.compiler.tree.types import F32, F64, I32
+from msimd_build.compiler.tree.types import F32, F64, I32, I64
 from msimd_build.compiler.tree.values import Value
 from msimd_build.compiler.tree.walk import with_bodies, with_operands
 from msimd_build.compiler.vectoriser import estimates
@@ -20,11 +20,19 @@ class Shortcut(NamedTuple):
     value: Value
 
 
-def take_shortcuts(machine: Machine, body: s.Body, known: dict[Value, Value] | None = None) -> s.Body:
+Rule = Callable[[Machine, Value], Shortcut | None]
+
+
+def take_shortcuts(machine: Machine, body: s.Body) -> s.Body:
+    rules = [_float_to_long, _long_division, *[_square_root] * estimates.waits_for_divider(body)]
+    return _with_shortcuts(machine, rules, body, {})
+
+
+def _with_shortcuts(machine: Machine, rules: Sequence[Rule], body: s.Body, known: dict[Value, Value]) -> s.Body:
     out = Builder()
 
     def guard(value: Value) -> Value | None:
-        found = (rule(machine, value) for rule in _RULES) if value.type.shape else ()
+        found = (rule(machine, value) for rule in rules) if value.type.shape else ()
         if not (shortcut := next(filter(None, found), None)):
             return None
         result = out.cell(shortcut.value)
@@ -39,25 +47,32 @@ def take_shortcuts(machine: Machine, body: s.Body, known: dict[Value, Value] | N
             out.emit(with_operands(statement, values))
         else:
             statement = with_operands(statement, values)
-            out.emit(with_bodies(statement, lambda inside: take_shortcuts(machine, inside, values.known)))
+            out.emit(with_bodies(statement, lambda inside: _with_shortcuts(machine, rules, inside, values.known)))
     return out.body
 
 
 def _square_root(machine: Machine, value: Value) -> Shortcut | None:
-    """AVX-512's divider takes twice as long as these steps, which a test shows to round every f32 correctly."""
+    """Half of the registers go round the divider, so that it and the multipliers both have work."""
     if value.op != "sqrt" or value.detail or value.type.scalar != F32 or not machine.has_mask_registers:
         return None
-    if value.type.vector_shape.lanes != 16:
+    if value.type.vector_shape.lanes != 16 or value.type.vector_shape.parts == 1:
         return None
-    (x,) = value.args
+    x, others = vectors.halves(value.args[0])
     estimate = estimates.of_reciprocal_root(machine, x)
     assert estimate
-    root, half = ops.mul(x, estimate), ops.mul(estimate, 0.5)
-    root = ops.apply("fma", ops.apply("fma", ops.negate(root), root, x), half, root)
-    root = ops.apply("fma", ops.apply("fma", ops.negate(root), root, x), half, root)
+    root = rounded_root(x, estimate)
     doubled = ops.shl(ops.bitcast(x, F32.as_unsigned()), 1)  # a negative number gives NaN either way
     least, infinity = (127 - 64) << 24, 255 << 24
-    return Shortcut(ops.lt(ops.sub(doubled, least), infinity - least), root)
+    roots = vectors.join(vectors.parts(root) + vectors.parts(ops.apply("sqrt", others)))
+    return Shortcut(ops.lt(ops.sub(doubled, least), infinity - least), roots)
+
+
+def rounded_root(x: Value, estimate: Value) -> Value:
+    """Markstein's steps. They round an f32's root correctly from any estimate of its reciprocal that has 14 bits."""
+    root, half = ops.mul(x, estimate), ops.mul(estimate, 0.5)
+    error = ops.apply("fma", ops.negate(root), half, 0.5)
+    root, half = (ops.apply("fma", each, error, each) for each in (root, half))
+    return ops.apply("fma", ops.apply("fma", ops.negate(root), root, x), half, root)
 
 
 def _float_to_long(machine: Machine, value: Value) -> Shortcut | None:
@@ -76,15 +91,16 @@ def _float_to_long(machine: Machine, value: Value) -> Shortcut | None:
 
 
 def _long_division(machine: Machine, value: Value) -> Shortcut | None:
-    """Small operands can be divided as floats, all at once."""
-    if value.op not in ("quot", "rem") or value.type.bits != 64 or value.args[1].op == "const":
+    """Operands that a float holds with a bit to spare can be divided as floats, all at once."""
+    if value.op not in ("quot", "rem") or value.type.bits != 64:
         return None
     a, b = value.args
-    is_small = ops.eq(ops.shr(ops.convert(ops.or_(a, b), a.type.as_unsigned()), 31), 0)
-    top, bottom = (ops.convert(side, I32) for side in value.args)
-    quotient = truncated(ops.apply("div", ops.convert(top, F64), ops.convert(bottom, F64)), I32)
+    converts_longs = machine.has_mask_registers or machine.has("neon")
+    if b.op == "const" and not converts_longs:
+        return None  # a multiplication for each lane is as fast
+    type, bits = (I64, 52) if converts_longs else (I32, 31)
+    is_small = ops.eq(ops.shr(ops.convert(ops.or_(a, b), a.type.as_unsigned()), bits), 0)
+    top, bottom = (ops.convert(side, type) for side in value.args)
+    quotient = truncated(ops.apply("div", ops.convert(top, F64), ops.convert(bottom, F64)), type)
     result = quotient if value.op == "quot" else ops.sub(top, ops.mul(quotient, bottom))
     return Shortcut(is_small, ops.convert(result, value.type))
-
-
-_RULES: tuple[Callable[[Machine, Value], Shortcut | None], ...] = (_square_root, _float_to_long, _long_division)

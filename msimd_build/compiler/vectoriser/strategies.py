@@ -18,7 +18,6 @@ from msimd_build.compiler.vectoriser.tables import shuffle_for
 
 # Registers side by side, and the most operations that a body may have for that many to pay.
 _PARTS = ((8, 8), (4, 120), (2, 600), (1, None))
-_MOST_LANES = 256
 
 
 @dataclass(frozen=True)
@@ -59,7 +58,7 @@ def profile(machine: Machine, loop: s.Spread) -> Profile:
             gathers += 1
     lane_bits = min(floats or [max(bits, 32) for bits in loops] or sizes or [32])
     operations = sum(value.op not in ("temp", "element", "convert", "bitcast") for value in values)
-    operations += gathers * 4 * machine.vector_bits // lane_bits  # lane by lane
+    operations += gathers * 6 * machine.vector_bits // lane_bits  # lane by lane
     widest = max([lane_bits, *sizes, *floats])
     return Profile(lane_bits, widest, operations, bool(carried), masks_well and machine.has("avx"))
 
@@ -75,7 +74,7 @@ def shapes(machine: Machine, loop: s.Spread, profile: Profile, width: int | None
     found = []
     for parts, most_operations in _PARTS:
         registers = parts * profile.widest_bits // profile.lane_bits
-        too_wide = registers > 8 or parts * lanes > min([most, _MOST_LANES, *ring])
+        too_wide = registers > 8 or parts * lanes > min([most, 256 if profile.operations <= 4 else 128, *ring])
         too_long = most_operations and profile.operations > most_operations
         if parts == 1 or not (too_wide or too_long or (parts == 8 and not (float_sums or profile.has_inner_loops))):
             found.append(Shape(lanes, parts))

@@ -1,0 +1,75 @@
+"""Loads and stores a group of interleaved accesses whole, and shuffles its channels apart or together."""
+
+from collections.abc import Sequence
+
+from msimd_build.compiler.machine import Machine
+from msimd_build.compiler.tree import ops, vectors
+from msimd_build.compiler.tree.builder import Builder
+from msimd_build.compiler.tree.folding import const
+from msimd_build.compiler.tree.types import I64, Shape, Type
+from msimd_build.compiler.tree.values import Value
+
+
+def load(out: Builder, machine: Machine, start: Value, type: Type, stride: int, used: int) -> list[Value]:
+    """The first `used` channels, each a vector of `type`. Nothing is read past the last record's last one of them."""
+    shape, gap = type.vector_shape, stride - used
+    if not gap and (lanes := _riffled_lanes(machine, type, stride)):
+        registers = vectors.parts(out.load(type.shaped(Shape(lanes, shape.width // lanes * stride)), start))
+        runs = [_riffled(registers[at : at + 2 * stride]) for at in range(0, len(registers), 2 * stride)]
+        channels = [[each for run in runs for each in run[2 * at : 2 * at + 2]] for at in range(stride)]
+    elif not gap and machine.has("avx512vbmi") and (type.bits, stride, shape.lanes) == (8, 3, 64):
+        registers = vectors.parts(out.load(type.shaped(Shape(64, shape.parts * 3)), start))
+        # Each half of a channel comes from two registers, by one vpermt2b. From one wide load, LLVM takes six steps.
+        halves = [
+            (registers[at + half : at + half + 2], 32 * half) for at in range(0, len(registers), 3) for half in (0, 1)
+        ]
+        channels = [
+            [vectors.shuffle(pair, range(first + at, first + 96, 3)) for pair, first in halves] for at in range(3)
+        ]
+    else:
+        # The last piece moves back by the gap, so as to end at an element that is read. That takes two pieces.
+        lanes = shape.lanes // 2 if gap and shape.parts == 1 else shape.lanes
+        channels = [[] for _ in range(used)]
+        for number, shift in enumerate([0] * (shape.width // lanes - 1) + [gap]):
+            address = ops.offset(start, const(I64, number * lanes * stride - shift), type.scalar)
+            piece = out.load(type.shaped(Shape(lanes * stride)), address)
+            for at, channel in enumerate(channels):
+                channel.append(vectors.shuffle([piece], range(at + shift, lanes * stride, stride)))
+    return [vectors.reshape(vectors.join(channel), shape.lanes) for channel in channels]
+
+
+def woven(machine: Machine, channels: Sequence[Value]) -> Value:
+    """One vector that holds a lane of each channel in turn."""
+    type, stride = channels[0].type, len(channels)
+    if lanes := _riffled_lanes(machine, type, stride):
+        columns = [vectors.parts(vectors.reshape(channel, lanes)) for channel in channels]
+        runs = ([each for column in columns for each in column[at : at + 2]] for at in range(0, len(columns[0]), 2))
+        return vectors.join([each for run in runs for each in _unriffled(run)])
+    lanes = type.vector_shape.lanes
+    if stride > 2:
+        channels = [vectors.concatenate(*channels[:2]), vectors.concatenate(*[*channels, const(type, 0)][2:4])]
+    return vectors.shuffle(channels, [channel * lanes + lane for lane in range(lanes) for channel in range(stride)])
+
+
+def _riffled_lanes(machine: Machine, type: Type, stride: int) -> int:
+    """SSE2 cannot shuffle bytes or words freely. For it, the lanes in a register, if there are two for each channel."""
+    applies = machine.is_x86 and not machine.has("ssse3") and type.bits < 32 and stride == 3
+    return 128 // type.bits if applies and type.vector_shape.width * type.bits >= 256 else 0
+
+
+def _riffled(registers: list[Value]) -> list[Value]:
+    """A riffle doubles each position, modulo one less than the length. Enough of them sort records into channels."""
+    lanes, half = registers[0].type.vector_shape.lanes, len(registers) // 2
+    picks = [side * lanes + lane for lane in range(lanes) for side in (0, 1)]
+    for _ in range(lanes.bit_length()):
+        pairs = zip(registers[:half], registers[half:], strict=True)
+        registers = [vectors.shuffle(pair, picks[at : at + lanes]) for pair in pairs for at in (0, lanes)]
+    return registers
+
+
+def _unriffled(registers: list[Value]) -> list[Value]:
+    lanes = registers[0].type.vector_shape.lanes
+    for _ in range(lanes.bit_length()):
+        pairs = list(zip(registers[::2], registers[1::2], strict=True))
+        registers = [vectors.shuffle(pair, range(odd, 2 * lanes, 2)) for odd in (0, 1) for pair in pairs]
+    return registers
