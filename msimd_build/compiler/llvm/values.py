@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from msimd_build.compiler.llvm.listing import FunctionText
 from msimd_build.compiler.llvm.spelling import constant, overload, part_count, type_name
 from msimd_build.compiler.tree.memory import Access
-from msimd_build.compiler.tree.types import Type
+from msimd_build.compiler.tree.types import F32, Shape, Type
 from msimd_build.compiler.tree.values import Value
 
 # No flag that makes poison: a lane that is switched off may hold anything.
@@ -149,6 +149,8 @@ class Values:
                 return assign(f"bitcast {typed[0]} to {name}")
             case "spread":
                 return assign(f"sext {typed[0]} to {name}")
+            case "opaque":
+                return self._opaque(value.type, operands[0])
             case "offset":
                 return assign(f"getelementptr {type_name(value.detail)}, {', '.join(typed)}")
             case "shuffle":
@@ -180,6 +182,17 @@ class Values:
             instruction = "trunc" if result.bits < source.bits else "sext" if source.is_signed else "zext"
         converted = self._text.assign(f"{instruction} {before} {operand} to {after}")
         return self._text.assign(f"freeze {after} {converted}") if in_range else converted
+
+    def _opaque(self, type: Type, operand: str) -> str:
+        """Only floats can be fenced off."""
+        count, name = type.vector_shape.lanes * type.bits // 32, type_name(type)
+        if count < 4:
+            return operand
+        floats = F32.shaped(Shape(count))
+        fence, as_floats = f"llvm.arithmetic.fence.{overload(floats)}", type_name(floats)
+        operand = self._text.assign(f"bitcast {name} {operand} to {as_floats}")
+        operand = self._text.call(as_floats, fence, [(as_floats, operand)])
+        return self._text.assign(f"bitcast {as_floats} {operand} to {name}")
 
     def _permute(self, type: Type, table: str, choices: str) -> str:
         """Lane by lane: LLVM has no variable shuffle, but knows this pattern for one."""

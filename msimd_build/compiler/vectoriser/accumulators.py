@@ -14,7 +14,7 @@ from msimd_build.compiler.tree.reductions import combine, identity
 from msimd_build.compiler.tree.types import I32, Shape, Type
 from msimd_build.compiler.tree.values import Value
 from msimd_build.compiler.tree.walk import walk
-from msimd_build.compiler.vectoriser import sums
+from msimd_build.compiler.vectoriser import popcounts, sums
 from msimd_build.compiler.vectoriser.narrowing import type_holding
 
 
@@ -77,6 +77,7 @@ class Unordered(Accumulator):
     def __init__(self, out: Builder, reduction: s.Reduction, shape: Shape, lanes: Lanes, machine: Machine) -> None:
         super().__init__(out, reduction, shape)
         self.lanes, self.machine = lanes, machine
+        self.adders = popcounts.Adders(self.setup, out, reduction.results[0].type)
         self.cells: dict[Type, s.Cell] = {}
 
     def _so_far(self, type: Type) -> Value:
@@ -89,6 +90,9 @@ class Unordered(Accumulator):
         if value.type.is_float:
             before = self._so_far(value.type)
             after = ops.select(mask, self.lanes.combine(before, value), before)
+        elif op == "add" and (words := popcounts.counted_words(self.machine, value)):
+            count = self.adders.add(ops.select(mask, words, 0))
+            after = ops.add(self._so_far(count.type), count)
         elif op == "add" and value.type.is_integer:
             after = sums.add(self.machine, value, mask, self._so_far)
         else:
@@ -111,8 +115,8 @@ class Unordered(Accumulator):
         return narrow if narrow and narrow.bits < value.type.bits else value.type
 
     def finish(self) -> None:
-        for cell in self.cells.values():
-            self.lanes.add(self.out, self.out.get(cell))
+        for value in self.out.get_all(list(self.cells.values())) + self.adders.remainder():
+            self.lanes.add(self.out, value)
 
 
 class Extreme(Accumulator):

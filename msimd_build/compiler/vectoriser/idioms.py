@@ -9,7 +9,7 @@ from msimd_build.compiler.tree import ops, vectors
 from msimd_build.compiler.tree import statements as s
 from msimd_build.compiler.tree.folding import const, make
 from msimd_build.compiler.tree.types import F32, F64, I32, Type
-from msimd_build.compiler.tree.values import Value, temp
+from msimd_build.compiler.tree.values import Value
 from msimd_build.compiler.tree.walk import rewrite
 
 
@@ -84,19 +84,3 @@ def whole_stores(machine: Machine, body: s.Body) -> s.Body:
         return None
 
     return body if machine.has_mask_registers else rewrite(body, pack)
-
-
-def masks_in_lanes(body: s.Body, lane_bits: int) -> s.Body:
-    """Keeps masks in full lanes from one block to the next. Left as bits, LLVM would pack and unpack them."""
-    cells: dict[s.Cell, s.Cell] = {}
-
-    def widen(statement: s.Statement) -> s.Body | None:
-        if not isinstance(statement, s.Get | s.Set) or not (type := statement.cell.type).is_bool or not type.shape:
-            return None
-        cell = cells.setdefault(statement.cell, s.Cell(type.as_signed(lane_bits)))
-        if isinstance(statement, s.Set):
-            return [s.Set(cell, vectors.spread(statement.value, lane_bits), site=statement.site)]
-        lanes = temp(cell.type)
-        return [s.Get(lanes, cell), s.Let(statement.result, ops.lt(lanes, 0))]
-
-    return rewrite(body, widen)

@@ -14,8 +14,8 @@ from msimd_build.compiler.tree.reductions import accumulated, combine, identity,
 from msimd_build.compiler.tree.types import BOOL, Shape
 from msimd_build.compiler.tree.values import Value
 from msimd_build.compiler.tree.walk import contains, rewrite, rewrite_values
-from msimd_build.compiler.vectoriser import idioms
 from msimd_build.compiler.vectoriser.accumulators import Accumulator, Best, Extreme, Lanes, Unordered
+from msimd_build.compiler.vectoriser.carried_masks import carry_masks_in_lanes
 from msimd_build.compiler.vectoriser.control import Control, Mask
 from msimd_build.compiler.vectoriser.estimates import estimate_quotients
 from msimd_build.compiler.vectoriser.memory import Memory
@@ -66,7 +66,7 @@ class Schedule:
                 out.set_all(cells, combine(reduction, out.get_all(cells), [partial.total(out)]))
             out.emit(*(s.Get(result, cell) for result, cell in zip(reduction.results, cells, strict=True)))
         body = [*(each for lanes in self.lanes.values() for each in lanes.setup.body), *out.body]
-        return body if self.machine.has_mask_registers else idioms.masks_in_lanes(body, self.lane_bits)
+        return body if self.machine.has_mask_registers else carry_masks_in_lanes(body, self.lane_bits)
 
     def _start(self, wide: Stage, narrow: Stage | None) -> Value:
         """Lane operations need iteration k in lane k mod width. Otherwise it is a matter of alignment."""

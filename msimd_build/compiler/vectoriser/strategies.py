@@ -12,6 +12,7 @@ from msimd_build.compiler.tree.reductions import is_ordered
 from msimd_build.compiler.tree.types import Shape
 from msimd_build.compiler.tree.values import subvalues
 from msimd_build.compiler.tree.walk import all_operands, walk, without_rare
+from msimd_build.compiler.vectoriser.popcounts import counted_words
 from msimd_build.compiler.vectoriser.rings import RING_BYTES
 from msimd_build.compiler.vectoriser.small_integers import narrow_variables
 from msimd_build.compiler.vectoriser.tables import shuffle_for
@@ -70,12 +71,15 @@ def shapes(machine: Machine, loop: s.Spread, profile: Profile, width: int | None
     most = max(range_of(loop.count)[1], 2)
     lanes = min(lanes, 1 << (most - 1).bit_length() if profile.masks_well else 1 << most.bit_length() - 1)
     ring = [RING_BYTES // each.results[0].type.bytes for each in loop.reductions if is_ordered(each)]
-    float_sums = any(each.results[0].type.is_float and each.op == "add" for each in loop.reductions)
+    sums = [each for each in walk(loop.body) if isinstance(each, s.Reduce) and each.reduction.op == "add"]
+    has_long_chains = profile.has_inner_loops or any(
+        each.values[0].type.is_float or counted_words(machine, each.values[0]) for each in sums
+    )
     found = []
     for parts, most_operations in _PARTS:
         registers = parts * profile.widest_bits // profile.lane_bits
         too_wide = registers > 8 or parts * lanes > min([most, 256 if profile.operations <= 4 else 128, *ring])
         too_long = most_operations and profile.operations > most_operations
-        if parts == 1 or not (too_wide or too_long or (parts == 8 and not (float_sums or profile.has_inner_loops))):
+        if parts == 1 or not (too_wide or too_long or (parts == 8 and not has_long_chains)):
             found.append(Shape(lanes, parts))
     return found
