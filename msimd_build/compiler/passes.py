@@ -27,7 +27,7 @@ from msimd_build.compiler.transforms.unrolling import unroll
 from msimd_build.compiler.transforms.versioning import version_loops
 from msimd_build.compiler.tree import ops
 from msimd_build.compiler.tree import statements as s
-from msimd_build.compiler.tree.walk import contains, rewrite, rewrite_values, walk
+from msimd_build.compiler.tree.walk import LOOPS, contains, rewrite, rewrite_values, walk
 from msimd_build.compiler.vectoriser.idioms import idiom, whole_stores
 from msimd_build.compiler.vectoriser.plans import LoopPlan
 from msimd_build.errors import Problem, UserError
@@ -45,9 +45,9 @@ def prepare(function: s.Function) -> s.Function:
         function = optimise(function)
         convergence.verify(census, census := _census(function), optimise.__name__)
     function = lower_barriers(function)
-    _check_each(refuse_collisions, [loop for loop in _spreads(function) if loop.kind != "foreach"])
+    _check_each(refuse_collisions, [loop for loop in _spreads(function.body) if loop.kind != "foreach"])
     function = shape_regions(function)
-    _check_each(partial(dependences, width=limits.WIDTH), _spreads(function))
+    _check_each(partial(dependences, width=limits.WIDTH), _spreads(function.body))
     return function
 
 
@@ -62,13 +62,13 @@ def _check_each(check: Callable[[s.Spread], object], loops: list[s.Spread]) -> N
         raise UserError(*problems)
 
 
-def _spreads(function: s.Function) -> list[s.Spread]:
-    return [each for each in walk(function.body) if isinstance(each, s.Spread)]
+def _spreads(body: s.Body) -> list[s.Spread]:
+    return [each for each in walk(body) if isinstance(each, s.Spread)]
 
 
 def _census(function: s.Function) -> convergence.Census:
     total: convergence.Census = Counter()
-    for loop in _spreads(function):
+    for loop in _spreads(function.body):
         if loop.kind != "parallel" and contains(loop.body, s.Barrier, s.LaneOperation):
             body = plain_loops(loop.body)
             total += convergence.census(body, Uniformity(loop.index, body))
@@ -88,13 +88,15 @@ class Lowering:
         return self._lower(self._function, (f"wide{number}" for number in itertools.count()))
 
     def _lower(self, function: s.Function, names: Iterator[str]) -> s.Function:
+        inner = {each.index for loop in walk(function.body) if isinstance(loop, LOOPS) for each in _spreads(loop.body)}
+
         def vectorise(statement: s.Statement) -> s.Body | None:
             if isinstance(statement, s.Fork):
                 return [replace(statement, task=self._lower(statement.task, names))]
             if not isinstance(statement, s.Spread):
                 return None
             if (name := next(names)) not in self.plans:
-                self.plans[name] = LoopPlan(self._machine, statement, name, self._width)
+                self.plans[name] = LoopPlan(self._machine, statement, name, self._width, statement.index not in inner)
             return self.plans[name].code()
 
         spell = ops.Rewriter(rule=partial(idiom, self._machine))

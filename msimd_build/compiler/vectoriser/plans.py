@@ -11,6 +11,7 @@ from msimd_build.compiler.tree import statements as s
 from msimd_build.compiler.tree.types import Shape
 from msimd_build.compiler.tree.walk import contains
 from msimd_build.compiler.vectoriser import findings, stages, strategies, updates
+from msimd_build.compiler.vectoriser.alignment import aligned
 from msimd_build.compiler.vectoriser.interior import interior
 from msimd_build.compiler.vectoriser.packing import assume_packed_rows
 from msimd_build.compiler.vectoriser.repeating import may_repeat
@@ -24,16 +25,18 @@ class Measurement(NamedTuple):
     instructions: int
     spills: int
 
-    @property
-    def fits(self) -> bool:
-        """A few spills cost less than the latency that more registers side by side hide."""
-        return self.spills * 16 <= self.instructions
+    def fits(self, has_inner_loops: bool) -> bool:
+        """Some spills cost less than the latency that more registers hide. An inner loop may wait for them."""
+        return self.spills * (12 if has_inner_loops else 6) <= self.instructions
 
 
 class LoopPlan:
-    def __init__(self, machine: Machine, loop: s.Spread, name: str, forced_width: int | None) -> None:
+    def __init__(
+        self, machine: Machine, loop: s.Spread, name: str, forced_width: int | None, is_outermost: bool
+    ) -> None:
         assert loop.site
         self.machine, self.loop, self.name, self.site = machine, loop, name, loop.site
+        self._is_outermost = is_outermost
         if loop.width and forced_width and loop.width != forced_width:
             raise error(
                 f"this kernel requires width={loop.width}, but MSIMD_BUILD_WIDTH is {forced_width}",
@@ -55,7 +58,7 @@ class LoopPlan:
     def reconsider(self, measured: Measurement | None) -> bool:
         """Moves on to the next strategy if the present one does not fit."""
         self._measured = measured
-        if not measured or measured.fits or not self.has_alternatives:
+        if not measured or measured.fits(self._profile.has_inner_loops) or not self.has_alternatives:
             return False
         self._reject(f"spilt {measured.spills} times in {measured.instructions} instructions")
         return True
@@ -70,7 +73,7 @@ class LoopPlan:
                 self._reject("would break the order of accesses")
             wide, narrow = self._stages(self._shapes[0], found)
             self._wide = wide[0] if wide else None
-            self._schedule = Schedule(self.machine, self.loop, self._profile.lane_bits, self.name)
+            self._schedule = Schedule(self.machine, self.loop, self._profile, self.name)
             self._code = self._schedule.write(wide, narrow)
         return self._code
 
@@ -96,16 +99,22 @@ class LoopPlan:
             guard = [s.Check(found.condition, s.Fault("ValueError", message))] * (found.condition is not ops.TRUE)
             return wide, stages.last_stage(replace(loop, body=[*guard, *body]), shape)
         is_special = packed is not loop  # the wide stage has a faster body than the others
-        is_masked = self._profile.masks_well and not is_special
+        repeats = may_repeat(loop)
+        # AVX's masked stores are slow on AMD's CPUs.
+        prefers_overlap = self._profile.is_light and repeats is not ops.FALSE and not self.machine.has_mask_registers
+        is_masked = self._profile.masks_well and not is_special and not prefers_overlap
         # An inner loop's latency would be paid again for each register of the tail.
         tail_parts = 4 if shape.parts >= 8 and self._profile.has_inner_loops else 1
         tail = Shape(shape.lanes, tail_parts) if is_masked else Shape(min(shape.lanes, _NARROWEST_TAIL))
         narrow = stages.narrow_stage(loop, tail, found.condition, is_masked)
         if wide and is_special:
             wide += [replace(wide[0], shape=Shape(shape.lanes))] * (shape.parts > 1)
-            wide[-1] = replace(wide[-1], steps_back=may_repeat(loop))
+            wide[-1] = replace(wide[-1], steps_back=repeats)
         elif narrow and not is_masked:
-            narrow = replace(narrow, steps_back=may_repeat(loop))
+            narrow = replace(narrow, steps_back=repeats)
+        # A nested loop is often short, and then it would pay for the test each time round.
+        if wide and self._is_outermost and self._profile.is_light and self._profile.masks_well and not is_special:
+            wide = [aligned(wide[0])]
         return wide, narrow
 
     def report(self, kernel: str) -> LoopReport:

@@ -24,8 +24,8 @@ Place = Literal["registers", "memory"]
 
 
 class Ring:
-    def __init__(self, out: Builder, reduction: s.Reduction, count: Value, lanes: int, registers: int) -> None:
-        """`lanes` of its type fill a register, of which the target has `registers`."""
+    def __init__(self, out: Builder, reduction: s.Reduction, count: Value, lanes: int, spare: int) -> None:
+        """`lanes` of its type fill a register, and the loop can `spare` so many registers."""
         self.op, self.type = reduction.op, reduction.results[0].type
         # Slots that a short loop never reaches would change nothing.
         self.size = min(RING_BYTES // self.type.bytes, 1 << max(range_of(count)[1] - 1, 0).bit_length())
@@ -33,7 +33,7 @@ class Ring:
         self.first = out.cell(ops.ZERO)  # an iteration whose slot comes first
         self._slots = out.cell(identity(self.op, self.type.shaped(self.shape)))
         self._memory = out.reserve(self.type, 2 * self.size)
-        self._home: Place = "registers" if self.shape.parts <= registers // 2 else "memory"
+        self._home: Place = "registers" if self.shape.parts <= spare else "memory"
         self._move(out, "registers", self._home)
 
     def place_for(self, width: int) -> Place:

@@ -23,19 +23,21 @@ from msimd_build.compiler.vectoriser.narrowing import Narrowing
 from msimd_build.compiler.vectoriser.rings import Ordered, Ring
 from msimd_build.compiler.vectoriser.shortcuts import take_shortcuts
 from msimd_build.compiler.vectoriser.stages import Stage
+from msimd_build.compiler.vectoriser.strategies import Profile
 from msimd_build.compiler.vectoriser.widening import Widening
 
 
 class Schedule:
-    def __init__(self, machine: Machine, loop: s.Spread, lane_bits: int, name: str) -> None:
-        self.machine, self.loop, self.lane_bits, self.name = machine, loop, lane_bits, name
+    def __init__(self, machine: Machine, loop: s.Spread, profile: Profile, name: str) -> None:
+        self.machine, self.loop, self.lane_bits, self.name = machine, loop, profile.lane_bits, name
         self.patterns: dict[s.Statement, Pattern] = {}  # of the wide stage's accesses
         self.out = out = Builder()
         out.site = loop.site
         self.next = out.cell(ops.ZERO)
         self.totals = {each: [out.cell(value) for value in initial] for each, initial in with_initial(loop)}
+        spare = machine.registers // (2 if profile.is_light else 4)
         self.rings = {
-            each: Ring(out, each, loop.count, machine.vector_bits // each.results[0].type.bits, machine.registers)
+            each: Ring(out, each, loop.count, machine.vector_bits // each.results[0].type.bits, spare)
             for each in filter(is_ordered, loop.reductions)
         }
         self.lanes: dict[s.Reduction, Lanes] = {}
@@ -45,7 +47,9 @@ class Schedule:
         out, count = self.out, self.loop.count
         has_scalar_stage = not contains(self.loop.body, s.LaneOperation)
         # The other stages take what comes before the wide one, and then it goes round again.
-        start = self._start(wide[-1], narrow) if wide else ops.ZERO
+        start = wide[0].low if wide else ops.ZERO
+        if wide and not has_scalar_stage:  # iteration k must run in lane k mod width
+            start = ops.and_(ops.add(start, wide[0].shape.width - 1), -wide[0].shape.width)
         with out.loop() as again:
             is_early = ops.FALSE if start is ops.ZERO else ops.lt(out.get(self.next), start)
             stop = ops.select(is_early, ops.minimum(start, count), count)
@@ -67,13 +71,6 @@ class Schedule:
             out.emit(*(s.Get(result, cell) for result, cell in zip(reduction.results, cells, strict=True)))
         body = [*(each for lanes in self.lanes.values() for each in lanes.setup.body), *out.body]
         return body if self.machine.has_mask_registers else carry_masks_in_lanes(body, self.lane_bits)
-
-    def _start(self, wide: Stage, narrow: Stage | None) -> Value:
-        """Lane operations need iteration k in lane k mod width. Otherwise it is a matter of alignment."""
-        if wide.steps_back is not ops.FALSE:
-            return wide.low
-        multiple = narrow.shape.width if narrow else 1
-        return ops.and_(ops.add(wide.low, multiple - 1), -multiple)
 
     def _vector(self, stage: Stage, limit: Value, replay: s.Label | None, name: str) -> None:
         out, shape, body = self.out, stage.shape, stage.body

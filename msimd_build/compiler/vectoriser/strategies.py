@@ -18,7 +18,7 @@ from msimd_build.compiler.vectoriser.small_integers import narrow_variables
 from msimd_build.compiler.vectoriser.tables import shuffle_for
 
 # Registers side by side, and the most operations that a body may have for that many to pay.
-_PARTS = ((8, 8), (4, 120), (2, 600), (1, None))
+_PARTS = ((8, 8), (4, 200), (2, 800), (1, None))
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,11 @@ class Profile:
     operations: int
     has_inner_loops: bool
     masks_well: bool  # every access is one instruction even under a mask
+
+    @property
+    def is_light(self) -> bool:
+        """Whether it waits for memory, and leaves most registers free."""
+        return self.operations <= 12 and not self.has_inner_loops
 
 
 def profile(machine: Machine, loop: s.Spread) -> Profile:
@@ -59,7 +64,7 @@ def profile(machine: Machine, loop: s.Spread) -> Profile:
             gathers += 1
     lane_bits = min(floats or [max(bits, 32) for bits in loops] or sizes or [32])
     operations = sum(value.op not in ("temp", "element", "convert", "bitcast") for value in values)
-    operations += gathers * 6 * machine.vector_bits // lane_bits  # lane by lane
+    operations += gathers * 10 * machine.vector_bits // lane_bits  # lane by lane
     widest = max([lane_bits, *sizes, *floats])
     return Profile(lane_bits, widest, operations, bool(carried), masks_well and machine.has("avx"))
 
