@@ -28,8 +28,8 @@ from msimd_build.compiler.transforms.versioning import version_loops
 from msimd_build.compiler.tree import ops
 from msimd_build.compiler.tree import statements as s
 from msimd_build.compiler.tree.walk import LOOPS, contains, rewrite, rewrite_values, walk
-from msimd_build.compiler.vectoriser.idioms import idiom, whole_stores
 from msimd_build.compiler.vectoriser.plans import LoopPlan
+from msimd_build.compiler.vectoriser.tuning.idioms import idiom, whole_stores
 from msimd_build.errors import Problem, UserError
 
 OPTIMISATIONS = (simplify, unroll, simplify, merge_stores, remove_dead_code)

@@ -121,7 +121,7 @@ class Frame:
     @property
     def site(self) -> s.Site:
         if self.in_library and self.caller:
-            return self.caller.site
+            return self.caller.site._replace(in_library=True)
         return s.Site(self.location, self.calls)
 
     @contextmanager

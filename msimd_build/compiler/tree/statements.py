@@ -27,6 +27,7 @@ class Site(NamedTuple):
 
     location: Location
     calls: tuple[tuple[Location, str], ...] = ()
+    in_library: bool = False  # in a function of ours, which was called from here
 
     def notes(self) -> tuple[tuple[Location, str], ...]:
         return tuple((location, f"reached through this call to {name}()") for location, name in reversed(self.calls))

@@ -14,8 +14,8 @@ from msimd_build.compiler.tree.reductions import combine, identity
 from msimd_build.compiler.tree.types import I32, Shape, Type
 from msimd_build.compiler.tree.values import Value
 from msimd_build.compiler.tree.walk import walk
-from msimd_build.compiler.vectoriser import popcounts, sums
-from msimd_build.compiler.vectoriser.narrowing import type_holding
+from msimd_build.compiler.vectoriser.tuning import popcounts, sums
+from msimd_build.compiler.vectoriser.tuning.narrowing import type_holding
 
 
 class Accumulator:

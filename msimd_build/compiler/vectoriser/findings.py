@@ -33,11 +33,12 @@ def hints(loop: s.Spread, patterns: Patterns) -> tuple[str, ...]:
     body, local = without_rare(loop.body), defined_in([loop])
     elements = {touch.access.element for touch in touches(body)}
     found: dict[str, str] = {}
+    ours = {value for each in walk(body) if each.site and each.site.in_library for value in operands(each)}
     for statement in walk(body):
         if not statement.site:
             continue
         line = f"line {statement.site.location.line}"
-        values = list(subvalues(operands(statement), lambda value: local.isdisjoint(value.temps)))
+        values = list(subvalues(operands(statement), lambda value: value in ours or local.isdisjoint(value.temps)))
         if F32 in elements and F64 not in elements and any(value.type == F64 for value in values):
             found.setdefault(
                 "f64",

@@ -14,7 +14,8 @@ from msimd_build.compiler.tree.memory import Access
 from msimd_build.compiler.tree.types import I64
 from msimd_build.compiler.tree.values import Value, temp
 from msimd_build.compiler.tree.walk import written_in
-from msimd_build.compiler.vectoriser import channels, interleaving, tables
+from msimd_build.compiler.vectoriser import interleaving
+from msimd_build.compiler.vectoriser.tuning import channels, tables
 from msimd_build.compiler.vectoriser.widening import Widening
 
 

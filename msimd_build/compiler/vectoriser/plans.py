@@ -12,9 +12,9 @@ from msimd_build.compiler.tree.types import Shape
 from msimd_build.compiler.tree.walk import contains
 from msimd_build.compiler.vectoriser import findings, stages, strategies, updates
 from msimd_build.compiler.vectoriser.alignment import aligned
-from msimd_build.compiler.vectoriser.interior import interior
-from msimd_build.compiler.vectoriser.packing import assume_packed_rows
-from msimd_build.compiler.vectoriser.repeating import may_repeat
+from msimd_build.compiler.vectoriser.bets.interior import interior
+from msimd_build.compiler.vectoriser.bets.packing import assume_packed_rows
+from msimd_build.compiler.vectoriser.bets.repeating import may_repeat
 from msimd_build.compiler.vectoriser.schedule import Schedule
 from msimd_build.errors import Problem, UserError, error
 

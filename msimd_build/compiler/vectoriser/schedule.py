@@ -15,15 +15,15 @@ from msimd_build.compiler.tree.types import BOOL, Shape
 from msimd_build.compiler.tree.values import Value
 from msimd_build.compiler.tree.walk import contains, rewrite, rewrite_values
 from msimd_build.compiler.vectoriser.accumulators import Accumulator, Best, Extreme, Lanes, Unordered
-from msimd_build.compiler.vectoriser.carried_masks import carry_masks_in_lanes
 from msimd_build.compiler.vectoriser.control import Control, Mask
-from msimd_build.compiler.vectoriser.estimates import estimate_quotients
 from msimd_build.compiler.vectoriser.memory import Memory
-from msimd_build.compiler.vectoriser.narrowing import Narrowing
 from msimd_build.compiler.vectoriser.rings import Ordered, Ring
-from msimd_build.compiler.vectoriser.shortcuts import take_shortcuts
 from msimd_build.compiler.vectoriser.stages import Stage
 from msimd_build.compiler.vectoriser.strategies import Profile
+from msimd_build.compiler.vectoriser.tuning.carried_masks import carry_masks_in_lanes
+from msimd_build.compiler.vectoriser.tuning.estimates import estimate_quotients
+from msimd_build.compiler.vectoriser.tuning.narrowing import Narrowing
+from msimd_build.compiler.vectoriser.tuning.shortcuts import take_shortcuts
 from msimd_build.compiler.vectoriser.widening import Widening
 
 

@@ -18,8 +18,8 @@ from msimd_build.compiler.tree import statements as s
 from msimd_build.compiler.tree.types import I64, Shape
 from msimd_build.compiler.tree.values import Value, subvalues, temp
 from msimd_build.compiler.tree.walk import nested, operands, rewrite_values, walk
-from msimd_build.compiler.vectoriser.interior import Interior
-from msimd_build.compiler.vectoriser.small_integers import narrow_variables
+from msimd_build.compiler.vectoriser.bets.interior import Interior
+from msimd_build.compiler.vectoriser.bets.small_integers import narrow_variables
 
 # Below this, an index that is used as a number fits 32-bit lanes, with room to be doubled.
 _SMALL_INDEX = 2**30 - 256

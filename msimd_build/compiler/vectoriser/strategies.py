@@ -12,10 +12,10 @@ from msimd_build.compiler.tree.reductions import is_ordered
 from msimd_build.compiler.tree.types import Shape
 from msimd_build.compiler.tree.values import subvalues
 from msimd_build.compiler.tree.walk import all_operands, walk, without_rare
-from msimd_build.compiler.vectoriser.popcounts import counted_words
+from msimd_build.compiler.vectoriser.bets.small_integers import narrow_variables
 from msimd_build.compiler.vectoriser.rings import RING_BYTES
-from msimd_build.compiler.vectoriser.small_integers import narrow_variables
-from msimd_build.compiler.vectoriser.tables import shuffle_for
+from msimd_build.compiler.vectoriser.tuning.popcounts import counted_words
+from msimd_build.compiler.vectoriser.tuning.tables import shuffle_for
 
 # Registers side by side, and the most operations that a body may have for that many to pay.
 _PARTS = ((8, 8), (4, 200), (2, 800), (1, None))

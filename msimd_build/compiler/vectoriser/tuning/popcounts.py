@@ -7,7 +7,7 @@ from msimd_build.compiler.tree.builder import Builder
 from msimd_build.compiler.tree.folding import const
 from msimd_build.compiler.tree.types import Type
 from msimd_build.compiler.tree.values import Value
-from msimd_build.compiler.vectoriser.narrowing import unconverted
+from msimd_build.compiler.vectoriser.tuning.narrowing import unconverted
 
 
 def counted_words(machine: Machine, term: Value) -> Value | None:

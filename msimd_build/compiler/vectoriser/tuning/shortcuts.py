@@ -11,8 +11,8 @@ from msimd_build.compiler.tree.builder import Builder
 from msimd_build.compiler.tree.types import F32, F64, I32, I64
 from msimd_build.compiler.tree.values import Value
 from msimd_build.compiler.tree.walk import with_bodies, with_operands
-from msimd_build.compiler.vectoriser import estimates
-from msimd_build.compiler.vectoriser.idioms import truncated
+from msimd_build.compiler.vectoriser.tuning import estimates
+from msimd_build.compiler.vectoriser.tuning.idioms import truncated
 
 
 class Shortcut(NamedTuple):

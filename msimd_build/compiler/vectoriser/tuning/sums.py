@@ -8,7 +8,7 @@ from msimd_build.compiler.tree import ops, vectors
 from msimd_build.compiler.tree.folding import const, make
 from msimd_build.compiler.tree.types import I8, I16, I32, U8, U32, U64, Shape, Type
 from msimd_build.compiler.tree.values import Value
-from msimd_build.compiler.vectoriser.narrowing import natural_bits, type_holding, unconverted
+from msimd_build.compiler.vectoriser.tuning.narrowing import natural_bits, type_holding, unconverted
 
 # Gives the running sum of the asked type, which starts from zero.
 SoFar = Callable[[Type], Value]

@@ -1,0 +1,1 @@
+"""Cheaper instructions for the same answer, chosen by target."""
