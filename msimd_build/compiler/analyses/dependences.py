@@ -189,7 +189,8 @@ class _Pair:
         verb = "stores into" if other.stores else "reads"
         raise UserError(
             Problem(
-                f"this stores into an element of '{store.access.origin.name}' that the iteration {distance} away {verb}",
+                f"this stores into an element of '{store.access.origin.name}' "
+                f"that the iteration {distance} away {verb}",
                 REMEDIES[self.loop.kind],
                 store.statement.site.location,
                 (*store.statement.site.notes(), (other.statement.site.location, "the other access is here")),
