@@ -1,6 +1,7 @@
 """The example's one wheel, on every kind of x86-64."""
 
 import json
+import re
 import shutil
 import subprocess
 from pathlib import Path
