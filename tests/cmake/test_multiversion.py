@@ -118,5 +118,6 @@ def test_a_builders_flags_and_link_time_optimisation(tmp_path, cc, cxx, generato
     for cpu, (_, level) in CPUS.items():
         found = wheel.evaluate(f"{IMPORT}; tiny = 5e-324", "[_core.facts(), repr(tiny + tiny)]", cpu)
         assert found == [facts(level), "1e-323"]
+    assert not [name for name, data in wheel.binaries.items() if b".debug_info" in data]
     assert "with -ffast-math, floating-point results may differ between variants" in wheel.log
     assert not [name for name, data in wheel.binaries.items() if b"\x02\x80\x00\xc0\x04\0\0\0" in data]  # ISA needed

@@ -14,7 +14,10 @@ _BEFORE_A_PATH = re.compile(r"(?:-Wl,.*,|[-/](?i:out|wholearchive):)?")
 
 
 def split(text: str) -> list[str]:
-    return shlex.split(text.replace("\\", "\\\\") if sys.platform == "win32" else text)
+    """As a shell or a compiler would. Unlike them, shlex keeps the backslash of "\\$ORIGIN"."""
+    if sys.platform == "win32":
+        return shlex.split(text.replace("\\", "\\\\"))
+    return shlex.split(re.sub(r"(\\\\)|\\([$`])", r"\1\2", text))
 
 
 def expanded(command: Iterable[str]) -> list[str]:
@@ -40,6 +43,10 @@ def rewritten(command: Iterable[str], change: Callable[[Sequence[str]], Iterable
 def configuration(command: Iterable[str]) -> str:
     """Such as "Release", from the definition with which cmake/multiversion.cmake marks a target's commands."""
     return next((match[1] for match in map(_MARK.fullmatch, command) if match), "")
+
+
+def is_debug(config: str) -> bool:
+    return config.lower() in ("debug", "relwithdebinfo")
 
 
 def unmarked(command: Iterable[str]) -> list[str]:

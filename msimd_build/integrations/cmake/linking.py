@@ -3,13 +3,14 @@
 CMake's own file is an ordinary module for the baseline, which a build step may copy, strip or import as before.
 """
 
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from msimd_build.integrations.cmake.archiving import with_counterparts
 from msimd_build.integrations.cmake.builds import restored
-from msimd_build.integrations.cmake.command_line import Runner, configuration, expanded, rewritten, unmarked
+from msimd_build.integrations.cmake.command_line import Runner, configuration, expanded, is_debug, rewritten, unmarked
 from msimd_build.integrations.cmake.recipe import Recipe
 from msimd_build.integrations.cmake.staging import Staging
 from msimd_build.integrations.cmake.variant_flags import own_target
@@ -27,7 +28,7 @@ def link_each(recipe_file: str, output: str, *command: str) -> None:
     link = _Link(recipe, restored(recipe), output, command)
     try:
         if recipe.details["staging"]:
-            link.module(Path(recipe.details["staging"], configuration(expanded(command))))
+            link.module(Path(recipe.details["staging"], link.config))
         else:
             link.run(own_target(link.build), Path(output))
     except BaseException:
@@ -37,7 +38,7 @@ def link_each(recipe_file: str, output: str, *command: str) -> None:
 
 class _Link:
     def __init__(self, recipe: Recipe, build: Build, output: str, command: Sequence[str]) -> None:
-        self.build = build
+        self.build, self.config = build, configuration(expanded(command))
         self._recipe, self._output, self._command = recipe, output, command
         self._runner = Runner()
 
@@ -54,6 +55,8 @@ class _Link:
         self.run(own, output, rpaths)  # last, so that import libraries, maps and depfiles are about this one
         plan, notes = plan_extension(self.build, name, linked, staging.loader)
         staging.fill(self.build, plan)
+        # install(TARGETS) passes over a file dated within a second of its own, so we would catch it only sometimes.
+        os.utime(staging.loader, (output.stat().st_mtime - 2,) * 2)
         self._recipe.note(*notes)
         kept = [target for target in self.build.targets if variant_path(staging.loader, target) in plan.products]
         self._recipe.built(target.name for target in kept)
@@ -67,7 +70,7 @@ class _Link:
 
         path.parent.mkdir(parents=True, exist_ok=True)
         command = rewritten(self._command, change, self.build.folder(self._recipe.name, "words"))
-        ours = variant_link_flags(self.build, target) if target else ()
+        ours = variant_link_flags(self.build, target, debug=is_debug(self.config)) if target else ()
         self._runner.run([*command, *more, *ours], f"{self._recipe.name} does not link for {target or 'the baseline'}")
 
     def _build_rpaths(self) -> list[str]:

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from msimd_build.integrations.cmake.builds import restored
+from msimd_build.integrations.cmake.command_line import is_debug
 from msimd_build.integrations.cmake.recipe import Recipe
 from msimd_build.pipeline import Build
 from msimd_build.pipeline.commands import relocated
 from msimd_build.pipeline.flags import isa_flags, verify, without_isa
-from msimd_build.pipeline.multiversion import flag_notes, variant_flags
+from msimd_build.pipeline.multiversion import flag_notes, variant_flags, with_own_isa
 from msimd_build.pipeline.toolchain import arch_flags, with_arch
 from msimd_build.targets import Target
 
@@ -34,7 +35,7 @@ def compile_flags(
     stated = set(re.split(r"""[\s<>"',]+|(?<=>):|SHELL:""", own_text))
     own = [flag for flag in isa_flags(dict.fromkeys(command), any_toolchain) if flag in stated and "native" not in flag]
     others = [word for word in command if word not in own]
-    debug = config.lower() in ("debug", "relwithdebinfo")
+    debug = is_debug(config)
     recipe.note(*flag_notes(build, recipe.name, others), *_size_notes(recipe, command))
     if own:
         recipe.note(f"{recipe.name}: {' '.join(own)} stays on {file}, which must check the CPU first")
@@ -54,9 +55,7 @@ def compile_flags(
         words = [*with_arch(cleaned, None), *arch_flags(toolchain)]
         ours = variant_flags(build, target, debug=debug)
         verify([*words, *ours], toolchain, target, "cpp" if language == "CXX" else "c")
-        if own:  # They add to the target's features, and a later -march would not undo a -mno-.
-            ours = (*(flag for flag in ours if not re.match(r"(/clang:)?-mno-", flag)), *own)
-        return target.name, [*words, *ours], remedy
+        return target.name, [*words, *with_own_isa(ours, ours, own)], remedy
 
     by_name = {target.name: target for target in build.targets}
     return {name: flags_for(by_name.get(name) or own_target(build)) for name in ["", *recipe.variants]}
