@@ -45,7 +45,7 @@ def run(folder):
     def run(script, threads="3"):
         done = subprocess.run(
             [sys.executable, "-S", "-W", "ignore::DeprecationWarning", "-c", PRELUDE + textwrap.dedent(script)],
-            env={**os.environ, "PYTHONPATH": str(folder), "MSIMD_NUM_THREADS": threads},
+            env={**os.environ, "PYTHONPATH": str(folder), "MSIMD_NUM_THREADS": threads, "OMP_NUM_THREADS": ""},
             capture_output=True,
             text=True,
             timeout=60,
@@ -57,7 +57,7 @@ def run(folder):
 
 
 def test_the_number_of_threads_changes_no_bit(run):
-    script = "print(threaded.harmonic(3_000_001).hex(), threaded.checksum(1000, 1000), sum(long_call()))"
+    script = "print(threaded.harmonic(3_000_001).hex(), threaded.nested(30, 1000), sum(long_call()))"
     assert len({run(script, threads) for threads in ("1", "2", "7")}) == 1
 
 
@@ -70,6 +70,12 @@ def test_threads_start_at_the_first_long_loop(run):
 @counts_threads
 def test_modules_share_one_pool(run):
     assert run("import second; print(long_call(second) == long_call(), thread_count())") == "True 3"
+
+
+@counts_threads
+def test_threads_keep_to_the_affinity_mask(run):
+    script = "os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]); long_call(); print(thread_count())"
+    assert run(script, threads="") == "1"
 
 
 def test_a_bad_thread_count_is_a_warning(run):
