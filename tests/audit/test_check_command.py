@@ -133,3 +133,16 @@ def test_without_the_x86_decoder_arm_is_still_checked(sound, tmp_path):
     result = python("-c", code, "check", wheel(tmp_path, module(LINUX_ARM)), sound)
     assert result.returncode == 2 and "pip install iced-x86" in result.stdout
     assert result.stdout.count("Sound: 1 loader") == 1
+
+
+def test_colour_and_progress_are_for_terminals_only(msimd, sound, monkeypatch):
+    plain = msimd("check", sound).out
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    for stream in (sys.stdout, sys.stderr):
+        monkeypatch.setattr(stream, "isatty", lambda: True)
+    outcome = msimd("check", sound)
+    assert plain == re.sub(r"\x1b\[\d+m", "", outcome.out) != outcome.out
+    assert "Decoding pkg/fast.abi3.so" in outcome.err and outcome.err.endswith("\r\x1b[K")
+    monkeypatch.setenv("NO_COLOR", "1")
+    assert msimd("check", sound).out == plain
