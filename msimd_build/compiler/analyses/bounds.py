@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from msimd_build.compiler.analyses.nests import Around, Nest
 from msimd_build.compiler.analyses.polynomials import Polynomial
 from msimd_build.compiler.analyses.ranges import range_of
+from msimd_build.compiler.tree import ops
 from msimd_build.compiler.tree import statements as s
 from msimd_build.compiler.tree.memory import Access
+from msimd_build.compiler.tree.types import I64
 from msimd_build.compiler.tree.values import Value
 from msimd_build.compiler.tree.walk import escapes, nested, rewrite
 
@@ -35,6 +37,9 @@ def hoist(nest: Nest, body: s.Body, conditional: bool, tables: bool) -> Hoisted:
                 if (needs := _inside(nest, index, length, around, tables)) is not None:
                     hoisted.requirements += needs
                     hoisted.checks.add(statement)
+            case s.Check(condition) if nest.is_invariant(condition) and condition.op != "const":
+                hoisted.requirements.append(Polynomial.of(ops.convert(condition, I64)) - 1)
+                hoisted.checks.add(statement)
             case s.Load(result, address) if conditional and _same_in_every_lane(nest, around):
                 access = Access.of(address)
                 if is_certain and not _is_small(access.indices[-1]):

@@ -21,7 +21,7 @@ def measure(assembly: str) -> dict[str, Measurement]:
             name = block[1] or ""
             if _AROUND_A_LOOP.search(name) or re.match(r"[a-z]+\d*\.\d|entry", name):
                 loop = "" if _AROUND_A_LOOP.search(name) else name.partition(".")[0]
-        elif re.match(r"\t[a-z]", line):
+        elif re.match(r"\t[a-z{]", line):
             instructions[loop] += 1
             spills[loop] += bool(_VECTOR_SPILL.search(line))
     return {loop: Measurement(count, spills[loop]) for loop, count in instructions.items()}

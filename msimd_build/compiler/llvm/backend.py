@@ -38,7 +38,8 @@ class Backend:
         self._generator.set_asm_verbosity(True)
 
     def new_module(self, with_lines: bool = False) -> ModuleText:
-        attributes = "nounwind uwtable"
+        # LLVM's own refinement of an estimate gives NaN at 0 and infinity.
+        attributes = 'nounwind uwtable "reciprocal-estimates"="none"'
         if self.machine.is_x86:
             bits = self.machine.vector_bits
             features = f"{self._features},{_X86_TUNING}"
