@@ -54,9 +54,20 @@ jobs:
         with:
           name: ${{ matrix.os }}-${{ matrix.python }}
           path: digests.json
+      - name: Audit a wheel
+        if: matrix.python == '3.11'
+        run: |
+          python -m pip install ".[check]"
+          python -m pytest -m rig tests/platforms/test_native.py -k sound
       - name: Test the rest
         if: runner.os != 'Windows' && matrix.python == '3.11'
         run: make test
+      - uses: ilammy/msvc-dev-cmd@v1
+        if: runner.os == 'Windows' && matrix.python == '3.11'
+      - name: Test what needs no Unix tools
+        if: runner.os == 'Windows' && matrix.python == '3.11'
+        shell: cmd # In bash, Git's `link` would hide Microsoft's.
+        run: python -m pip install --group test && python -m pytest -m "not rig" tests/language tests/maths tests/project
 
   same-bits:
     needs: native

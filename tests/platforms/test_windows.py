@@ -5,7 +5,9 @@ and import libraries, as `cl` and `link`.
 """
 
 import functools
+import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -47,7 +49,15 @@ def python():
 
 
 def wine():
-    return {"WINEPREFIX": rig("windows") / "wine", "WINEDEBUG": "-all", "LC_ALL": "C.UTF-8"}
+    return {"WINEPREFIX": str(rig("windows") / "wine"), "WINEDEBUG": "-all", "LC_ALL": "C.UTF-8"}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def warm_wine():
+    """Otherwise each command boots Wine, and waits until its services, which hold the pipes, have stopped."""
+    for command in (["wineserver", "--persistent=20"], ["wine", "cmd", "/c", "exit"]):
+        streams = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.DEVNULL)
+        subprocess.run(command, env=os.environ | wine(), timeout=600, **streams)
 
 
 @functools.cache
@@ -130,7 +140,9 @@ def test_python_reads_the_same_cpu_as_here():
     assert run(*python(), "-c", code, cwd=plugin(), **wine()).strip() == RUNNABLE[-1].name
 
 
-@pytest.mark.parametrize(("arch", "environment"), [("x86_64", "gnu"), ("x86_64", "msvc"), ("aarch64", "msvc")])
+@pytest.mark.parametrize(
+    ("arch", "environment"), [("x86_64", "gnu"), ("x86_64", "msvc"), ("aarch64", "msvc"), ("i686", "msvc")]
+)
 def test_the_loader_compiles_without_warnings(arch, environment, tmp_path):
     (tmp_path / "table.c").write_text(loader_source("fast", "fast.pyd", [floor(arch)]))
     headers = [f"-isystem/usr/include/wine/wine/{name}" for name in ("windows", "msvcrt")]

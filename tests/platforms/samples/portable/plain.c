@@ -24,24 +24,14 @@ static int vendored_answer(void) { return 0; }
 #define WIDEST "floor"
 #endif
 
-#if defined(__AVX__) && defined(__GNUC__)
-/* MinGW's GCC passes a vector through a stack slot that it takes to be aligned, and is not. */
-typedef float eight __attribute__((vector_size(32)));
-
-static eight twice(eight x) { return x + x; }
-static eight (*volatile twice_unseen)(eight) = twice;
-
-static float spill_once(float x) { return twice_unseen((eight){x})[0]; }
-static float (*volatile spill_unseen)(float) = spill_once;
-
-static float spill(float x, int depth) {
-    volatile char *padding = __builtin_alloca(16 * depth + 1);
-    *padding = 0;
-    return spill_unseen(x) + *padding;
-}
-#else
-static float spill(float x, int depth) { return x + x; }
+/* MinGW's GCC spills a vector to a stack slot that it takes to be aligned, and is not. Debian's is patched, so this
+ * spells out what the others emit. */
+static void spill(void) {
+#if defined(__MINGW32__) && defined(__AVX__)
+    static _Alignas(32) char stack[64];
+    __asm__ volatile("vmovaps %%ymm0, (%0)" : : "r"(stack + 16) : "memory");
 #endif
+}
 
 static PyObject *describe(PyObject *module, PyObject *unused) { return Py_BuildValue("si", WIDEST, vendored_answer()); }
 
@@ -50,8 +40,9 @@ static PyObject *polynomial(PyObject *module, PyObject *arguments) {
     const unsigned char *bytes;
     Py_ssize_t length;
     if (!PyArg_ParseTuple(arguments, "y#", &bytes, &length)) return NULL;
+    spill();
     float sum = 0;
-    for (Py_ssize_t i = 0; i < length; i++) sum = sum * 0.999f + spill(bytes[i], (int)(i % 4));
+    for (Py_ssize_t i = 0; i < length; i++) sum = sum * 0.999f + bytes[i];
     return PyFloat_FromDouble(sum);
 }
 
