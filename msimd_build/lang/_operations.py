@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, TypeVar, overload
 
-from msimd_build.lang._types import Array, Array2D, Array3D, ArrayND
+from msimd_build.lang._types import Array, Array2D, Array3D
 
 T = TypeVar("T")
 Scalar = TypeVar("Scalar", bound=float)
@@ -54,8 +54,8 @@ def empty(shape: tuple[int, int], dtype: type[T]) -> Array2D[T]: ...
 @overload
 def empty(shape: tuple[int, int, int], dtype: type[T]) -> Array3D[T]: ...
 @overload
-def empty(shape: tuple[int, ...], dtype: type[T]) -> ArrayND[T]: ...
-def empty(shape: int | tuple[int, ...], dtype: type) -> Any:
+def empty(shape: int | tuple[int, ...]) -> Any: ...
+def empty(shape: int | tuple[int, ...], dtype: type = float) -> Any:
     """A new array with arbitrary contents. Returned to Python, it is a `numpy.ndarray`."""
     raise _outside_a_kernel("empty")
 
@@ -67,14 +67,18 @@ def zeros(shape: tuple[int, int], dtype: type[T]) -> Array2D[T]: ...
 @overload
 def zeros(shape: tuple[int, int, int], dtype: type[T]) -> Array3D[T]: ...
 @overload
-def zeros(shape: tuple[int, ...], dtype: type[T]) -> ArrayND[T]: ...
-def zeros(shape: int | tuple[int, ...], dtype: type) -> Any:
+def zeros(shape: int | tuple[int, ...]) -> Any: ...
+def zeros(shape: int | tuple[int, ...], dtype: type = float) -> Any:
     """A new array of zeros. Returned to Python, it is a `numpy.ndarray`."""
     raise _outside_a_kernel("zeros")
 
 
-def empty_like(array: T, /) -> T:
-    """A new array with another's shape and element type, and arbitrary contents."""
+@overload
+def empty_like(a: T) -> T: ...
+@overload
+def empty_like(a: object, dtype: type) -> Any: ...
+def empty_like(a: object, dtype: type | None = None) -> Any:
+    """A new array with another's shape and, by default, element type, and arbitrary contents."""
     raise _outside_a_kernel("empty_like")
 
 

@@ -1,18 +1,24 @@
 """Scalars and arrays, as a type checker should see them."""
 
 from collections.abc import Iterator
-from typing import Any, Protocol, Self, TypeAlias, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Protocol, Self, TypeAlias, TypeVar, overload
 
-i8: TypeAlias = int
-i16: TypeAlias = int
-i32: TypeAlias = int
-i64: TypeAlias = int
-u8: TypeAlias = int
-u16: TypeAlias = int
-u32: TypeAlias = int
-u64: TypeAlias = int
-f32: TypeAlias = float
-f64: TypeAlias = float
+if TYPE_CHECKING:
+    i8: TypeAlias = int
+    i16: TypeAlias = int
+    i32: TypeAlias = int
+    i64: TypeAlias = int
+    u8: TypeAlias = int
+    u16: TypeAlias = int
+    u32: TypeAlias = int
+    u64: TypeAlias = int
+    f32: TypeAlias = float
+    f64: TypeAlias = float
+else:  # A kernel in a script or a cell takes its types from their values, so these must be told apart.
+    i8, i16, i32, i64, u8, u16, u32, u64 = (
+        type(f"{sign}{bits}", (int,), {}) for sign in "iu" for bits in (8, 16, 32, 64)
+    )
+    f32, f64 = (type(f"f{bits}", (float,), {}) for bits in (32, 64))
 
 T = TypeVar("T")
 T_co = TypeVar("T_co", covariant=True)
@@ -43,7 +49,7 @@ class _Flat(_Elements[T], Protocol[T]):
     @overload
     def __setitem__(self, index: int, value: T, /) -> None: ...
     @overload
-    def __setitem__(self, index: slice, value: "T | _Elements[T]", /) -> None: ...
+    def __setitem__(self, index: slice, value: T | _Elements[T] | tuple[T, ...], /) -> None: ...
     def __reversed__(self) -> Iterator[T]: ...
     def __iter__(self) -> Iterator[T]: ...
 
@@ -51,11 +57,6 @@ class _Flat(_Elements[T], Protocol[T]):
 class _Array1D(_Flat[T], Protocol[T]):
     @property
     def shape(self) -> tuple[int]: ...
-
-
-class _ArrayND(_Flat[T], Protocol[T]):
-    @property
-    def shape(self) -> tuple[int, ...]: ...
 
 
 class _Array2D(_Elements[T], Protocol[T]):
@@ -67,7 +68,7 @@ class _Array2D(_Elements[T], Protocol[T]):
     def __getitem__(self, index: int | tuple[int, slice] | tuple[slice, int], /) -> _Array1D[T]: ...
     @overload
     def __getitem__(self, index: slice | tuple[slice, slice], /) -> Self: ...
-    def __setitem__(self, index: _Key | tuple[_Key, _Key], value: T | _Elements[T], /) -> None: ...
+    def __setitem__(self, index: _Key | tuple[_Key, _Key], value: T | _Elements[T] | tuple[T, ...], /) -> None: ...
     def __reversed__(self) -> Iterator[_Array1D[T]]: ...
     def __iter__(self) -> Iterator[_Array1D[T]]: ...
 
@@ -83,7 +84,9 @@ class _Array3D(_Elements[T], Protocol[T]):
     def __getitem__(self, index: int | tuple[int, slice], /) -> _Array2D[T]: ...
     @overload
     def __getitem__(self, index: slice, /) -> Self: ...
-    def __setitem__(self, index: _Key | tuple[_Key, ...], value: T | _Elements[T], /) -> None: ...
+    @overload
+    def __getitem__(self, index: tuple[_Key, _Key] | tuple[_Key, _Key, _Key], /) -> Any: ...
+    def __setitem__(self, index: _Key | tuple[_Key, ...], value: T | _Elements[T] | tuple[T, ...], /) -> None: ...
     def __reversed__(self) -> Iterator[_Array2D[T]]: ...
     def __iter__(self) -> Iterator[_Array2D[T]]: ...
 
@@ -93,4 +96,4 @@ class _Array3D(_Elements[T], Protocol[T]):
 Array: TypeAlias = _Array1D[T] | Any
 Array2D: TypeAlias = _Array2D[T] | Any
 Array3D: TypeAlias = _Array3D[T] | Any
-ArrayND: TypeAlias = _ArrayND[T] | Any
+ArrayND: TypeAlias = _Flat[T] | Any

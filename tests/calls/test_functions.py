@@ -4,6 +4,7 @@ import inspect
 import math
 import pickle
 import pydoc
+import subprocess
 import sys
 import threading
 
@@ -86,3 +87,17 @@ def test_a_long_call_releases_the_gil(callee):
         sys.setswitchinterval(interval)
     assert results
     assert not finished_first
+
+
+def test_numpy_is_imported_only_to_return_an_array(callee):
+    script = """if True:
+        import importlib.util, sys, unicodedata  # Python needs the last to read a name such as größe
+        before = set(sys.modules)
+        spec = importlib.util.spec_from_file_location("callee", sys.argv[1])
+        callee = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(callee)
+        callee.last(b"abc")
+        print(set(sys.modules) - before, type(callee.boxed(1)))
+    """
+    printed = subprocess.check_output([sys.executable, "-c", script, callee.__file__], text=True)
+    assert printed == "set() <class 'numpy.ndarray'>\n"

@@ -1,8 +1,13 @@
 import random
+from pathlib import Path
 
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import as_strided, sliding_window_view
+from support.kernels import kernel_source
+from support.levels import RUNNABLE
+
+from msimd_build.compiler import describe
 
 
 @pytest.mark.parametrize(
@@ -85,3 +90,10 @@ def test_empty_outputs_overlap_nothing(callee):
     x = np.zeros(4, np.uint16)
     callee.fill_both(x[2:2], x)
     assert x.tolist() == [2] * 4
+
+
+def test_only_an_input_used_at_the_output_s_own_index_is_spared_the_copy():
+    kernels = describe(kernel_source(Path(__file__).parent / "samples" / "callee.py"), RUNNABLE).kernels
+    in_place = {kernel.name: kernel.specialisations[0].in_place for kernel in kernels}
+    assert in_place["add"] == {(0, 2), (1, 2)}
+    assert in_place["reverse"] == set()

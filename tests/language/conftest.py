@@ -9,11 +9,17 @@ SAMPLES = Path(__file__).parent / "samples"
 
 
 @functools.cache
-def _built(name):
-    return variants(SAMPLES / f"{name}.py")
+def _built(test_file):
+    return variants(SAMPLES / test_file.name.removeprefix("test_"))
 
 
 @pytest.fixture(params=[level.name for level in RUNNABLE])
 def k(request):
     """For test_NAME.py, each variant of samples/NAME.py that this CPU can run."""
-    return _built(request.path.stem.removeprefix("test_"))[request.param]
+    return _built(request.path)[request.param]
+
+
+@pytest.fixture
+def baseline(request):
+    """The lowest of those variants."""
+    return _built(request.path)[RUNNABLE[0].name]

@@ -7,6 +7,11 @@ import operator
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from support.kernels import kernel_source
+from support.levels import LEVELS
+
+from msimd_build.compiler.llvm.driver import explain
+from msimd_build.pipeline.toolchain import triple_for
 
 LENGTHS = [0, 1, 7, 33, 64, 65, 257, 1003]
 
@@ -110,3 +115,16 @@ def test_other_uses_of_a_scattered_array_run_lane_by_lane(k, rng):
     links = np.arange(-1, 300, dtype="int32").clip(0)
     k.follow(links)
     assert not links.any()
+
+
+@pytest.mark.parametrize("target", LEVELS, ids=str)
+def test_a_foreach_is_in_lanes_on_every_target_with_linear_indices_checked_before_it(target):
+    text = """
+        @kernel
+        def f(x: Array2D[f32], row: int, shift: int, out: Array[f32]) -> None:
+            for i in foreach(len(out)):
+                out[i] = x[row, i + shift] if x[row, 2 * i] > 0 else 0
+    """
+    (loop,) = explain(kernel_source(text), target, triple_for(target.arch, "linux"))
+    assert loop.width >= 4
+    assert not loop.remaining_checks

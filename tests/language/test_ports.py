@@ -1,7 +1,6 @@
 """Each kernel of samples/ports.py does what its source does when Python runs it on NumPy's arrays."""
 
 import ast
-import copy
 import functools
 from collections import defaultdict
 from pathlib import Path
@@ -77,8 +76,17 @@ def as_python():
     return names
 
 
-def outcome(function, arguments):
-    arguments = copy.deepcopy(arguments)
+def with_loose_rows(array):
+    """The rows have gaps between them and run backwards. The runtime passes that on with no copy."""
+    return (
+        np.concatenate([array, array], -1)[::-1].copy()[::-1, ..., : array.shape[-1]]
+        if array.ndim > 1
+        else array.copy()
+    )
+
+
+def outcome(function, arguments, layout=np.copy):
+    arguments = [layout(each) if isinstance(each, np.ndarray) else each for each in arguments]
     result = function(*arguments)
     return [*arguments, *(result if isinstance(result, tuple) else [] if result is None else [result])]
 
@@ -92,6 +100,12 @@ def expected(name):
 def test_a_port_does_what_python_does(k, name):
     for ours, theirs in zip(outcome(getattr(k, name), ARGUMENTS[name]), expected(name), strict=True):
         np.testing.assert_allclose(ours, theirs, rtol=1e-11, strict=True)
+
+
+@pytest.mark.parametrize("name", ARGUMENTS)
+def test_the_bits_depend_on_neither_the_variant_nor_the_layout(k, baseline, name):
+    ours = outcome(getattr(k, name), ARGUMENTS[name], with_loose_rows)
+    np.testing.assert_equal(ours, outcome(getattr(baseline, name), ARGUMENTS[name]))
 
 
 def test_every_port_is_tried(k):

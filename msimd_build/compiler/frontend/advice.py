@@ -42,7 +42,7 @@ _FUNCTIONS = {
     ("clip",): "write `min(max(x, low), high)`",
     ("minimum", "maximum", "abs", "absolute", "round", "rint"): "use Python's `min`, `max`, `abs` or `round`",
     ("zeros", "empty", "empty_like"): "import `zeros`, `empty` or `empty_like` from msimd_build.lang",
-    ("zeros_like",): "write `zeros(a.shape, a.dtype)`, with `zeros` from msimd_build.lang",
+    ("zeros_like",): "write `b = empty_like(a)`, then `b[:] = 0`",
     ("ones", "ones_like", "full", "full_like"): "write `a = empty(n, f32)`, then `a[:] = value`",
     ("copy",): "write `b = empty_like(a)`, then `b[:] = a`",
     ("array", "asarray"): _LISTS,

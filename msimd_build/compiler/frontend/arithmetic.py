@@ -90,6 +90,8 @@ def unary(symbol: ast.unaryop, operand: Operand) -> Number:
     a = number(operand)
     if isinstance(symbol, ast.Invert) and type_of(a).is_float:
         raise error("`~` needs an integer")
+    if isinstance(symbol, ast.Invert) and type_of(a).is_bool:
+        raise error("`~` on a bool is one thing to Python and another to NumPy", "write `not`")
     if isinstance(a, Literal):
         functions = {ast.USub: operator.neg, ast.UAdd: operator.pos, ast.Invert: lambda n: -1 - n}
         return fold(functions[type(symbol)], a)  # type: ignore[arg-type]

@@ -199,7 +199,10 @@ def table(group: Group, name: str, element: Type | None = None) -> View:
         element = element or common_type(*numbers or [Literal(0)])
         values = [assigned(item, element, f"an element of '{name}'") for item in numbers]
     if not element or len(values) < len(items) or any(value.op != "const" for value in values):
-        raise error(f"'{name}' must hold only constant numbers to be used as a table", "index it with literals")
+        raise error(
+            f"'{name}' is not all constant numbers, so it cannot be looped over or take a computed index",
+            "index it with literals, or store its items in an array",
+        )
     return _dense(Origin(name, "table"), element, node("table", POINTER, (), Table(element, tuple(values))), extents)
 
 

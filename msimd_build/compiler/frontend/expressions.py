@@ -193,7 +193,8 @@ def _keys(frame: Frame, node: ast.expr) -> list[Operand]:
             raise error("a slice cannot have a step", "compute the index, as in `a[2 * i]`")
         return arrays.Slice(*(evaluate(frame, bound) if bound else None for bound in (part.lower, part.upper)))
 
-    return [key(part) for part in (node.elts if isinstance(node, ast.Tuple) else [node])]
+    keys = Group(tuple(map(key, node.elts))) if isinstance(node, ast.Tuple) else key(node)
+    return list(keys.items) if isinstance(keys, Group) else [keys]
 
 
 def element(frame: Frame, node: ast.Subscript) -> View:

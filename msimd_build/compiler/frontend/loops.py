@@ -74,10 +74,10 @@ def _spread(frame: Frame, node: ast.For, iteration: Iteration, suite: Suite) -> 
 def _forget_unneeded(frame: Frame, loop: ast.For, names: list[str]) -> None:
     """A name that the loop merely uses again, needing no earlier value and leaving none, is private to it."""
     assert frame.definition
-    for name in names:
-        is_ours = name in frame.variables and not isinstance(frame.variables[name], Outer)
-        if is_ours and name not in live_at_loops(frame.definition.node)[loop]:
-            del frame.variables[name]
+    live = live_at_loops(frame.definition.node)[loop]
+    for name in set(names) - live - reductions.companions(loop, live):
+        if not isinstance(frame.variables.get(name), Outer):
+            frame.variables.pop(name, None)
 
 
 class _Sequential:

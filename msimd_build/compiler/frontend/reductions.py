@@ -109,6 +109,12 @@ def _try_best(frame: Frame, test: ast.expr, body: list[ast.stmt]) -> bool:
     return False
 
 
+def companions(loop: ast.For, names: frozenset[str]) -> set[str]:
+    """The variables that may go with one of these as the best so far."""
+    groups = (_updates(node.body) for node in ast.walk(loop) if isinstance(node, ast.If))
+    return {name for group in groups if not names.isdisjoint(group) for name in group}
+
+
 def _updates(body: list[ast.stmt]) -> dict[str, ast.expr]:
     pairs: list[tuple[ast.expr, ast.expr]] = []
     for statement in body:

@@ -3,7 +3,7 @@
 from msimd_build.lang import Array, Array2D, Array3D, empty, f32, foreach, helper, i32, kernel, u8, zeros
 
 SQUARES: Array[i32] = (0, 1, 4, 9, 16)
-GRID = ((1, 2, 3), (4, 5, 6))
+GRID: Array2D[i32] = ((1, 2, 3), (4, 5, 6))
 
 
 @helper
@@ -117,7 +117,9 @@ def fill_rows(a: Array2D[i32], patterns: Array2D[i32]) -> None:
 @kernel
 def unpack(x: Array[i32]):
     a, b = x
-    return b, a
+    x[:] = b, a
+    where = (0,)
+    return x[where], x[1]
 
 
 @kernel

@@ -60,13 +60,13 @@ def float_extremes(x: Array[f32]):
 
 @kernel
 def best(x: Array[f32]):
-    low, high, first, last = f32(math.inf), f32(-math.inf), -1, -1
+    low, high, first, last, unused = f32(math.inf), f32(-math.inf), -1, -1, -1
     for i in foreach(len(x)):
         if x[i] < low:
             low = x[i]
             first = i
         if x[i] >= high:
-            high, last = x[i], i
+            high, last, unused = x[i], i, i  # noqa: F841
     return first, last
 
 

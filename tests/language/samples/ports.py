@@ -1,5 +1,7 @@
 """Loops as people write them for Numba and Cython, with types and `foreach` added. They also run as plain Python."""
 
+# mypy: allow-untyped-defs, allow-incomplete-defs, allow-untyped-calls
+
 import math
 
 from msimd_build.lang import (
