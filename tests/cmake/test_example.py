@@ -31,4 +31,5 @@ def test_the_readmes_code(wheel, cpu, target):
     code += "print(fingerprint.signs.__msimd_target__)"
     distance, core, kernels = succeeded(python("-S", "-P", "-c", code, cpu=cpu, PYTHONPATH=wheel.site)).split()
     assert (distance, kernels) == ("4", target)
-    assert core == target or (cpu is None and core == "x86-64-v3")  # The same code for x86-64-v4 is left out.
+    assert core <= target  # A variant whose code is the same as a lower one's is left out.
+    assert (core == "x86-64") == (target == "x86-64")
