@@ -34,9 +34,14 @@ def run_script(folder, text, **files):
 
 def test_cells_follow_the_names_that_they_use_and_are_cached_between_sessions(tmp_path):
     pytest.importorskip("IPython")
-    later = ["GAIN = 3\ntotal(x)", "@helper\ndef shaped(v):\n    return v\ntotal(x)", "del shaped\ntotal(x)"]
-    (*_, first, second, third, mistake), _ = in_ipython(tmp_path, [*CELLS, *later])
-    assert (first, second, third) == (6, 9, 5)
+    later = [
+        "GAIN = 3\ntotal(x)",
+        "Real = f64\ntotal(np.float64([1, 4]))",
+        "@helper\ndef shaped(v):\n    return v\ntotal(np.float64([1, 4]))",
+        "del shaped\ntotal(x)",
+    ]
+    (*_, first, second, retyped, third, mistake), _ = in_ipython(tmp_path, [*CELLS, *later])
+    assert (first, second, retyped, third) == (6, 9, 9, 5)
     assert "total() cannot be compiled" in mistake and ":6:14: error" in mistake and "<ipython-input-3" in mistake
     results, compilations = in_ipython(tmp_path, ["1", *CELLS])
     assert (results[-1], compilations) == (6, 0)
@@ -69,6 +74,25 @@ def test_a_script_with_much_of_the_language(tmp_path):
     """
     output = succeeded(run_script(tmp_path, script, **{"body.c": "int from_c(int x) { return -x; }"}))
     assert output == "(15.0, -10, 0.3333333432674408)\n"
+
+
+def test_a_factory_gives_its_kernels_its_own_types(tmp_path):
+    script = """
+        import array
+        from msimd_build.lang import Array, f32, f64, kernel
+
+        Real = f64
+
+        def make(Real):
+            THIRD = Real(1 / 3)
+            @kernel
+            def scaled(x: Array[Real], y: Real) -> tuple[Real, float]:
+                return x[0] / y, THIRD
+            return scaled
+
+        print(make(f32)(array.array("f", [1]), 3), make(f64)(array.array("d", [1]), 3))
+    """
+    assert succeeded(run_script(tmp_path, script)) == f"{(0.3333333432674408,) * 2} {(1 / 3,) * 2}\n"
 
 
 def test_an_override_in_a_script(tmp_path):

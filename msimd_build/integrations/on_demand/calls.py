@@ -4,12 +4,20 @@ import linecache
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
 
 from msimd_build.errors import Location, Problem, UserError
 from msimd_build.integrations.on_demand import lookup
 from msimd_build.integrations.on_demand.excerpts import Excerpt
 from msimd_build.lang._decorators import Kernel
+
+_PASS_IT = "a kernel can read global numbers and tuples of them; if this is an array, pass it as an argument"
+_REMEDIES = {
+    FunctionType: "mark it with @helper, if it keeps to the kernel language",
+    BuiltinFunctionType: "a kernel can call helpers, math, and kernels that are not in a compiled module",
+    ModuleType: "of other modules, a kernel can use only math and msimd_build.lang; import a helper by its name",
+}
 
 
 class Compiled:
@@ -70,7 +78,6 @@ def _in_users_terms(problem: Problem, excerpt: Excerpt) -> Problem:
     word = re.match(r"\w+", problem.location.text[problem.location.column - 1 :])
     if word and (kind := excerpt.unusable.get(word[0])):
         cause = f"{word[0]} is a {kind.__module__}.{kind.__qualname__}".replace("builtins.", "")
-        usable = "a kernel can use numbers, tuples of them, math, helpers, and the kernels of a script or cell"
-        problem = replace(problem, cause=cause, remedy=f"{usable}; if this is an array, pass it as an argument")
+        problem = replace(problem, cause=cause, remedy=_REMEDIES.get(kind, _PASS_IT))
     notes = tuple((moved(location), text) for location, text in problem.notes)
     return replace(problem, location=problem.location and moved(problem.location), notes=notes)

@@ -5,24 +5,24 @@ its lines and columns, so that messages point at the right place.
 """
 
 import ast
+import builtins
+import contextlib
 import inspect
 import linecache
-import math
-import numbers
 import re
-import sys
 import textwrap
+import typing
+import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from types import FunctionType, ModuleType
+from types import FunctionType
 from typing import Any
 
 from msimd_build import lang
 from msimd_build.integrations.on_demand.lookup import Request
+from msimd_build.integrations.on_demand.spelling import PRELUDE, array_parts, library_import, spelling
 from msimd_build.lang._decorators import Kernel, is_helper
 
-_LIBRARIES = (lang.__name__, "math", "typing")
-_SCALAR_TYPES = frozenset(name for name in lang.__all__ if re.fullmatch(r"[iuf]\d+", name))
 _UNBOUND = object()
 
 
@@ -61,64 +61,66 @@ class _File:
     def __init__(self, excerpt: Excerpt, functions: list[FunctionType]) -> None:
         self.excerpt, self.functions = excerpt, functions
         self.declared = {function.__name__ for function in functions}
-        self.declarations: list[str] = []
+        self.declarations = [PRELUDE]
 
     def text(self) -> str:
         lines = [""]
         for function in self.functions:
             source = _source_of(function)
-            for name in _names_used(ast.parse(source), function.__code__.co_varnames):
-                self._declare(name, function)
+            (definition,) = ast.parse(source).body
+            enclosing = dict(_enclosing_values(function, definition))
+            for name in _names_used(definition, function.__code__.co_varnames):
+                self._declare(name, function, enclosing)
             lines += [""] * (function.__code__.co_firstlineno - 1 - len(lines))
             lines += source.split("\n")[:-1]
         return "; ".join(self.declarations) + "\n".join(lines) + "\n"
 
-    def _declare(self, name: str, user: FunctionType) -> None:
+    def _declare(self, name: str, user: FunctionType, enclosing: Mapping[str, object]) -> None:
+        """A name that gets no declaration is left for the compiler to report, where it is used."""
         if name in self.declared:
             return
         self.declared.add(name)
-        if name in user.__code__.co_freevars and user.__closure__:
-            value, statement = user.__closure__[user.__code__.co_freevars.index(name)].cell_contents, None
+        if name in enclosing:
+            value, stated = enclosing[name], None
         else:
-            value = user.__globals__.get(name, _UNBOUND)
+            value, stated = user.__globals__.get(name, _UNBOUND), _stated_type(name, user)
             self.excerpt.captured.append((user.__globals__, name, value))
-            statement = _last_binding(name, user)
-        if declaration := self._declaration(name, value, statement, user):
-            self.declarations.append(declaration)
+        if value is _UNBOUND:  # An enclosing function may have imported it, for the decorator or an annotation.
+            value = vars(lang).get(name, _UNBOUND)
+
+        if isinstance(value, Kernel) or (isinstance(value, FunctionType) and is_helper(value)):
+            self.declarations.append(f"from {self.excerpt.module_of(value)} import {value.__name__} as {name}")
+        elif statement := library_import(name, value):
+            self.declarations.append(statement)
+        elif text := spelling(value):
+            for other in _names_used(stated) if stated else ():
+                self._declare(other, user, {})
+            self.declarations.append(f"{name}: {ast.unparse(stated)} = {text}" if stated else f"{name} = {text}")
         elif value is not _UNBOUND:
             self.excerpt.unusable[name] = type(value)
 
-    def _declaration(self, name: str, value: object, statement: ast.stmt | None, user: FunctionType) -> str | None:
-        """None leaves it to the compiler to say that the name means nothing in a kernel."""
-        if isinstance(value, Kernel) or (isinstance(value, FunctionType) and is_helper(value)):
-            return f"from {self.excerpt.module_of(value)} import {value.__name__} as {name}"
-        if isinstance(value, ModuleType):
-            known = value.__name__ in _LIBRARIES
-            return f"import {value.__name__} as {name}" if known else _whole_package(name, value)
-        # At run time f32 and f64 are both `float`, so whatever names a scalar type is taken from its source.
-        match statement:
-            case ast.ImportFrom(module, aliases) if module in _LIBRARIES:
-                original = next(alias.name for alias in aliases if (alias.asname or alias.name) == name)
-                return f"from {module} import {original} as {name}"
-            case ast.AnnAssign(annotation=annotation) if literal := _literal(value):
-                return f"{name}: {self._quoted(annotation, user)} = {literal}"
-            case ast.Assign([ast.Name()], ast.Call(ast.Name(type_name))) if type_name in _SCALAR_TYPES:
-                self._declare(type_name, user)
-                return f"{name} = {type_name}({_literal(value)})"
-            case ast.Assign([ast.Name()], right) | ast.AnnAssign(value=ast.expr() as right) if not _literal(value):
-                if _is_type(value):
-                    return f"{name} = {self._quoted(right, user)}"
-        if literal := _literal(value):
-            return f"{name} = {literal}"
-        for library in (sys.modules[each] for each in _LIBRARIES):
-            if getattr(library, name, None) is value or (value is _UNBOUND and name in lang.__all__):
-                return f"from {library.__name__} import {name}"
-        return None
 
-    def _quoted(self, expression: ast.expr, user: FunctionType) -> str:
-        for name in _names_used(expression):
-            self._declare(name, user)
-        return ast.unparse(expression)
+def _enclosing_values(function: FunctionType, definition: ast.stmt) -> Iterator[tuple[str, object]]:
+    """An enclosing function's variables. One that only an annotation names has no cell, but is in that annotation."""
+    assert isinstance(definition, ast.FunctionDef)
+    if "<locals>" in function.__qualname__:
+        nodes = {each.arg: each.annotation for each in ast.walk(definition.args) if isinstance(each, ast.arg)}
+        for key, value in function.__annotations__.items():
+            yield from _names_in_annotation(nodes.get(key, definition.returns), value)
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        with contextlib.suppress(ValueError):  # It is not bound yet.
+            yield name, cell.cell_contents
+
+
+def _names_in_annotation(node: ast.expr | None, value: object) -> Iterator[tuple[str, object]]:
+    match node:
+        case ast.Name(name) if not isinstance(value, str) and not hasattr(builtins, name):
+            yield name, value
+        case ast.Subscript(_, ast.Tuple(items)):
+            for item, argument in zip(items, typing.get_args(value), strict=False):
+                yield from _names_in_annotation(item, argument)
+        case ast.Subscript(_, element) if array := array_parts(value):
+            yield from _names_in_annotation(element, array[1])
 
 
 def _source_of(function: FunctionType) -> str:
@@ -148,38 +150,19 @@ def _names_used(tree: ast.AST, local_names: tuple[str, ...] = ()) -> Iterator[st
                 yield from _names_used(default)
 
 
-def _last_binding(name: str, user: FunctionType) -> ast.stmt | None:
-    """The last top-level statement that sets a name: in IPython's history of cells, or else in the file."""
-    namespace: Mapping[str, Any] = user.__globals__
+def _stated_type(name: str, user: FunctionType) -> ast.expr | None:
+    """The annotation of the last top-level statement that sets a name: in IPython's history, or else in the file."""
     own = "".join(linecache.getlines(user.__code__.co_filename))
-    for text in reversed([own, *namespace.get("_ih", ())]):
+    for text in reversed([own, *user.__globals__.get("_ih", ())]):
         try:
-            statements = ast.parse(text).body if name in text else []
+            with warnings.catch_warnings(action="ignore"):
+                statements = ast.parse(text).body if name in text else []
         except (SyntaxError, ValueError):
             continue
         for statement in reversed(statements):
             match statement:
-                case ast.ImportFrom(names=aliases) if any((each.asname or each.name) == name for each in aliases):
-                    return statement
-                case ast.Assign([ast.Name(bound)]) | ast.AnnAssign(ast.Name(bound)) if bound == name:
-                    return statement
-    return None
-
-
-def _whole_package(name: str, module: ModuleType) -> str | None:
-    return f"import {lang.__name__}" if name == module.__name__ == lang.__package__.partition(".")[0] else None
-
-
-def _is_type(value: object) -> bool:
-    return value in (int, float, bool) if isinstance(value, type) else type(value).__module__ in ("typing", "types")
-
-
-def _literal(value: object) -> str | None:
-    if isinstance(value, tuple):
-        items = list(map(_literal, value))
-        return None if None in items else "(" + "".join(f"{item}, " for item in items) + ")"
-    if isinstance(value, numbers.Integral):  # NumPy's scalars too
-        return repr(value) if isinstance(value, bool) else hex(int(value))
-    if isinstance(value, numbers.Real):
-        return "(1e999 - 1e999)" if math.isnan(value) else repr(float(value)).replace("inf", "1e999")
+                case ast.AnnAssign(ast.Name(bound), annotation) if bound == name:
+                    return annotation
+                case ast.Assign([ast.Name(bound)]) if bound == name:
+                    return None
     return None
