@@ -35,7 +35,7 @@ TARGETS = [level.name for level in RUNNABLE]
 TARGETS += [name for name in _EXTRAS.get(HOST.arch, []) if parse_target(name).features <= HOST.features]
 
 # The generator does not work out which accesses meet, so the language lets the compiler refuse some programs.
-_FAIR_REFUSAL = re.compile(r"that the iteration \d+ away")
+_FAIR_REFUSAL = re.compile(r"that the iteration \d+ away|lane operations need all the lanes")
 
 
 class Build(NamedTuple):

@@ -107,8 +107,8 @@ def _pattern(scope, among=_PATTERNS, stores=False):
     def is_usable(pattern):
         if not scope.indices.keys() >= set(pattern.sizes):
             return False
-        if stores and scope.has_lanes and pattern.role == "flat":
-            return False  # lane operations need a proof that the rows are apart, which odd bounds for j would defeat
+        if stores and scope.has_lanes and pattern.role in ("flat", "tiles"):
+            return False  # lane operations need a proof that the iterations keep apart
         counters = {scope.indices[size] for size in pattern.sizes}
         return not (stores and scope.owners) or (pattern.is_private and counters >= scope.owners)
 
