@@ -7,7 +7,7 @@ from typing import Literal
 
 from msimd_build.audit.files import Package
 from msimd_build.audit.modules import Module
-from msimd_build.targets import Target, architecture, floor
+from msimd_build.targets import ARCHITECTURES, Architecture, Target, architecture, floor
 from msimd_build.targets.names import feature_spellings, level_spellings, spelling_key
 
 Outcome = Literal["chosen", "usable", "unsupported", "disabled", "above-ceiling", "missing"]
@@ -34,17 +34,44 @@ class Situation:
 def situation(cpu: Target, environment: Mapping[str, str]) -> Situation:
     """Names that the loader would ignore are ignored."""
     table = architecture(cpu.arch)
-    features = {spelling_key(spelling): name for spelling, name in feature_spellings(table).items()}
-    features["avx512"] = "avx512f"
-    levels = {spelling_key(name): level for name, level in {**level_spellings(table), "baseline": frozenset()}.items()}
-
-    disabled = {features.get(spelling_key(name)) for name in re.split("[,; ]", environment.get("MSIMD_DISABLE", ""))}
+    features, levels = _features_by_key(table), _levels_by_key(table)
+    disabled = {features.get(spelling_key(name)) for name in _disabled(environment)}
     under_ceiling = cpu.features
-    for ceiling in environment.get("MSIMD_TARGET", "").split(","):
-        level, *extras = map(spelling_key, ceiling.split("+"))
+    for ceiling in _ceilings(environment):
+        level, *extras = map(spelling_key, ceiling)
         if level in levels:
             under_ceiling &= table.closure([*levels[level], *(features[each] for each in extras if each in features)])
     return Situation(cpu, cpu.features - disabled, under_ceiling)
+
+
+def ignored_names(environment: Mapping[str, str]) -> list[str]:
+    """The loader's warning for each name that no architecture knows."""
+    features = {key for table in ARCHITECTURES.values() for key in _features_by_key(table)}
+    levels = {key for table in ARCHITECTURES.values() for key in _levels_by_key(table)}
+    named = [("MSIMD_DISABLE", "feature", name, features) for name in _disabled(environment)]
+    for level, *extras in _ceilings(environment):
+        named += [("MSIMD_TARGET", "target", level, levels), *(("MSIMD_TARGET", "target", x, features) for x in extras)]
+    return [
+        f"{variable}: {name!r} is not a known {kind}, and is ignored"
+        for variable, kind, name, known in named
+        if spelling_key(name) not in {"", *known}
+    ]
+
+
+def _disabled(environment: Mapping[str, str]) -> list[str]:
+    return re.split("[,; ]", environment.get("MSIMD_DISABLE", ""))
+
+
+def _ceilings(environment: Mapping[str, str]) -> list[list[str]]:
+    return [ceiling.split("+") for ceiling in environment.get("MSIMD_TARGET", "").split(",")]
+
+
+def _features_by_key(table: Architecture) -> dict[str, str]:
+    return {spelling_key(spelling): name for spelling, name in feature_spellings(table).items()} | {"avx512": "avx512f"}
+
+
+def _levels_by_key(table: Architecture) -> dict[str, frozenset[str]]:
+    return {spelling_key(name): level for name, level in {**level_spellings(table), "baseline": frozenset()}.items()}
 
 
 def best_allowed(cpu: Target, environment: Mapping[str, str]) -> Target:

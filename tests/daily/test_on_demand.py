@@ -1,5 +1,6 @@
 """Importing a kernel module that nobody has built."""
 
+import re
 import shutil
 
 import pytest
@@ -85,6 +86,13 @@ def test_the_overrides_apply(folder):
     lowest = LEVELS[0].name
     found = evaluate("import scaling", f"[{TOTAL}, scaling.__msimd_target__]", cwd=folder, MSIMD_TARGET=lowest)
     assert found == [6, lowest]
+
+
+def test_an_unknown_name_in_an_override_is_a_warning_every_time(folder):
+    variables = {"MSIMD_TARGET": "baseline,x86-64-v22,armv8-a+dotprod", "MSIMD_DISABLE": "sve, avx9"}
+    for _ in range(2):
+        warned = re.findall(r"RuntimeWarning: (\w+: '.*')", run("-c", "import scaling", cwd=folder, **variables).stdout)
+        assert warned == ["MSIMD_DISABLE: 'avx9'", "MSIMD_TARGET: 'x86-64-v22'"]
 
 
 @x86_only

@@ -12,7 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from msimd_build import compiler
-from msimd_build.audit.choice import best_allowed
+from msimd_build.audit.choice import best_allowed, ignored_names
 from msimd_build.compiler.interface import KernelSource, ModuleInterface
 from msimd_build.errors import error
 from msimd_build.glue import local_variants as local
@@ -27,6 +27,8 @@ from msimd_build.targets import Target, host_target
 def build(request: lookup.Request) -> tuple[str, str]:
     """The target's name, and its file."""
     target = best_allowed(host_target(), os.environ)
+    ignored = ignored_names(os.environ)
+    lookup.warn(ignored)
     local.debug(request.name, f"compiling for {target}")
     with tempfile.TemporaryDirectory(prefix="msimd-") as temporary:
         work, started = Path(temporary), time.time()
@@ -41,6 +43,7 @@ def build(request: lookup.Request) -> tuple[str, str]:
 
         digests = {relative_name(path, Path(request.folder)): local.digest(str(path)) for path in inputs}
         record = {"module": request.name, "target": target.name, "inputs": digests, "programs": programs}
+        record["warnings"] = ignored
         entry = _entry(request.key(), record)
         try:
             if any(started <= path.stat().st_mtime <= time.time() for path in inputs):

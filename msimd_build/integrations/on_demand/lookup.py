@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -102,9 +103,15 @@ def program_stamp(program: str) -> str | None:
     return next((_stamp(path) for path in paths if os.path.isfile(path)), None)
 
 
+def warn(texts: list[str]) -> None:
+    for text in texts:
+        warnings.warn(text, RuntimeWarning, stacklevel=1)
+
+
 def _cached(request: Request) -> tuple[str, str] | None:
     for entry, record in entries(request.key()):
         if not local.first_changed(request.folder, record["inputs"]):
+            warn(record["warnings"])
             return local.use(entry, record)
     return None
 
