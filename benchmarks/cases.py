@@ -57,6 +57,15 @@ def emptied(arguments: Arguments) -> Arguments:
     return tuple(value[:0] if isinstance(value, np.ndarray) else value for value in arguments)
 
 
+def moved(arguments: Arguments) -> Arguments:
+    """Copies at other addresses, each as far into a cache line as its original."""
+
+    def move(array: NDArray[Any]) -> NDArray[Any]:
+        return _placed(array, array.ctypes.data % CACHE_LINE // array.itemsize)
+
+    return tuple(move(value) if isinstance(value, np.ndarray) else value for value in arguments)
+
+
 def array_bytes(arguments: Arguments) -> int:
     return sum(value.nbytes for value in arguments if isinstance(value, np.ndarray))
 

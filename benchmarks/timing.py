@@ -1,10 +1,11 @@
 """Interleaved timing. A disturbance only ever adds time, so the least of many short samples is kept."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from timeit import Timer
 from typing import TypeVar
 
-from benchmarks.cases import Arguments, Case, emptied
+from benchmarks.cases import Arguments, Case, emptied, moved
 from benchmarks.contenders import Call, Contender
 
 Key = TypeVar("Key")
@@ -12,6 +13,7 @@ Key = TypeVar("Key")
 TURN_SECONDS = 0.003  # long enough for the clock, which wide vectors lower, to recover from the last contender
 SHORT_TURN_SECONDS = 0.0003
 SAMPLES_PER_TURN = 6
+PLACEMENTS = 5  # at an unlucky address, cache conflicts can halve one contender's speed and spare another's
 
 
 def best_times(
@@ -30,10 +32,18 @@ def call_times(case: Case, arguments: Arguments, contenders: Sequence[Contender]
 
 def kernel_times(case: Case, arguments: Arguments, contenders: Sequence[Contender], rounds: int) -> dict[str, float]:
     """Seconds for a call, less the same contender's call on empty arrays."""
+    copies = [moved(arguments) for _ in range(PLACEMENTS)]
+    runs = [_whole_and_empty(case, copy, contenders, math.ceil(rounds / PLACEMENTS)) for copy in copies]
+    times = {key: min(run[key] for run in runs) for key in runs[0]}
+    return {each.name: times[each.name, "whole"] - times[each.name, "empty"] for each in contenders}
+
+
+def _whole_and_empty(
+    case: Case, arguments: Arguments, contenders: Sequence[Contender], rounds: int
+) -> dict[tuple[str, str], float]:
     inputs = {"whole": arguments, "empty": emptied(arguments)}
     calls = {(each.name, kind): each.bind(case, inputs[kind]) for each in contenders for kind in inputs}
-    times = best_times(calls, rounds, is_brief=lambda key: key[1] == "empty")
-    return {each.name: times[each.name, "whole"] - times[each.name, "empty"] for each in contenders}
+    return best_times(calls, rounds, is_brief=lambda key: key[1] == "empty")
 
 
 def _turn(call: Call, seconds: float) -> Callable[[], float]:

@@ -35,10 +35,11 @@ class Schedule:
         out.site = loop.site
         self.next = out.cell(ops.ZERO)
         self.totals = {each: [out.cell(value) for value in initial] for each, initial in with_initial(loop)}
-        spare = machine.registers // (2 if profile.is_light else 4)
+        ordered = [each for each in loop.reductions if is_ordered(each)]
+        spare = machine.registers // (2 if profile.is_light else 4) // max(len(ordered), 1)
         self.rings = {
             each: Ring(out, each, loop.count, machine.vector_bits // each.results[0].type.bits, spare)
-            for each in filter(is_ordered, loop.reductions)
+            for each in ordered
         }
         self.lanes: dict[s.Reduction, Lanes] = {}
 
