@@ -110,7 +110,8 @@ def test_an_isolated_build_with_msimd_build_from(tmp_path, way, wheel, native):
         succeeded(python(*pip, tmp_path / "out", "--find-links", tmp_path / "links", project, **two_targets))
     else:
         table = project / "pyproject.toml"
-        table.write_text(table.read_text().replace('"msimd-build"', f'"msimd-build @ git+{plugin.as_uri()}"'))
+        url = plugin.as_uri().replace("file://", "git+file://localhost")  # pip 23.2 refuses one with no host
+        table.write_text(table.read_text().replace('"msimd-build"', f'"msimd-build @ {url}"'))
         succeeded(python(*pip, tmp_path / "out", project, **two_targets))
     isolated = unpacked(*(tmp_path / "out").glob("*.whl"))
     assert report(isolated)["digests"] == native["digests"]
