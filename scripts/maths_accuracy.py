@@ -1,6 +1,7 @@
 """Measures the maths library's error at length, and prints the table of docs/maths.md. Fails if a bound is broken."""
 
 import argparse
+import itertools
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,6 +19,22 @@ from support.levels import RUNNABLE
 Arguments = tuple[NDArray[Any], ...]
 
 BATCH = 500_000
+FURTHEST = """
+@kernel
+def furthest(results: Array[f32], wanted: Array[f64], fastmath: bool) -> i64:
+    worst, where = 0.0, 0
+    for i in foreach(len(results)):
+        result, exact = results[i], wanted[i]
+        binade = max(bitcast(bitcast(exact, u64) & 0x7FF << 52, f64), 2.0**-126)
+        error = abs(result - exact) / binade
+        is_flushed = result == 0 and abs(exact) < 2.0**-125
+        is_right = result == f32(exact) or (math.isnan(exact) and (fastmath or math.isnan(result)))
+        error = 0 if is_right or (fastmath and is_flushed) else math.inf if math.isnan(error) else error
+        if error > worst:
+            worst = error
+            where = i
+    return where
+"""
 
 
 def sampled(name: str, dtype: type, millions: int) -> Iterator[Arguments]:
@@ -25,21 +42,15 @@ def sampled(name: str, dtype: type, millions: int) -> Iterator[Arguments]:
         yield accuracy.arguments(name, dtype, BATCH, seed)
 
 
-def suspects_among_all_f32(name: str, modules: list[Any]) -> Iterator[Arguments]:
-    """Every f32 at which some module is not within a relative 2**-24, which is at most 1 ULP."""
-    block, found = np.arange(2**15, dtype=np.uint32), []
+def suspects_among_all_f32(name: str, default: Any, fast: list[Any]) -> Iterator[Arguments]:
+    """In each block of consecutive f32s, where each module is furthest from the f64 function."""
+    furthest, block, found = variant(FURTHEST).furthest, np.arange(2**16, dtype=np.uint32), []
     for start in range(0, 2**32, len(block)):
         x = (block + start).view(np.float32)
-        wanted = accuracy.reference(name, (x,))
-        is_suspect = np.zeros(len(x), bool)
-        for result in (accuracy.run(module, name, (x,)) for module in modules):
-            is_rounded = (result == wanted.astype(np.float32)) | (np.isnan(result) & np.isnan(wanted))
-            if not is_rounded.all():
-                is_suspect |= ~(is_rounded | (np.abs(result - wanted) < np.abs(wanted) * 2**-24))
-        found.append(x[is_suspect])
-        if (start + len(block)) % 2**24 == 0:
-            yield (np.concatenate([*found, accuracy.specials(np.float32)]),)
-            found = []
+        wanted = accuracy.run(default, name, (x.astype(np.float64),))
+        for module in (default, *fast):
+            found.append(x[furthest(accuracy.run(module, name, (x,)), wanted, module is not default)])
+    yield (np.array(found),)
 
 
 def worst_errors(name: str, batches: Iterator[Arguments], default: Any, fast: list[Any]) -> list[float]:
@@ -71,7 +82,7 @@ def main() -> None:
     for name in options.names:
         singles, doubles = (sampled(name, dtype, options.millions) for dtype in accuracy.DTYPES)
         if options.every_f32 and name in accuracy.UNARY:
-            singles = suspects_among_all_f32(name, [default, *fast])
+            singles = itertools.chain(singles, suspects_among_all_f32(name, default, fast))
         by_type = [worst_errors(name, batches, default, fast) for batches in (singles, doubles)]
         cells = [f"{error:.2f}" for by_mode in zip(*by_type, strict=True) for error in by_mode]
         print(f"| `{name}` | {accuracy.bound(name)} | {' | '.join(cells)} |", flush=True)
