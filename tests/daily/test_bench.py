@@ -103,6 +103,7 @@ def test_an_extension_and_a_kernel_in_a_wheel(capsys, monkeypatch, tmp_path):
 
 
 @x86_only
+@pytest.mark.rig
 def test_a_module_that_is_not_built_has_its_projects_targets(capsys, monkeypatch, tmp_path):
     monkeypatch.chdir(write_files(tmp_path, {"scaling.py": SCALING, "pyproject.toml": pyproject('targets = ["avx2"]')}))
     monkeypatch.setenv("MSIMD_DISABLE", "avx2")

@@ -31,7 +31,9 @@ def with_msimd_build(project, capsys):
     return f"import sys; sys.path.append({str(project / 'src')!r}); from sample import scaling"
 
 
-@pytest.mark.parametrize("install", [with_setuptools, with_scikit_build_core, with_msimd_build])
+@pytest.mark.parametrize(
+    "install", [with_setuptools, pytest.param(with_scikit_build_core, marks=pytest.mark.rig), with_msimd_build]
+)
 def test_an_edit_is_compiled_or_else_refused(tmp_path, capsys, install):
     files = {
         "src/sample/__init__.py": "",

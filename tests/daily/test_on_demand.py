@@ -96,6 +96,7 @@ def test_an_unknown_name_in_an_override_is_a_warning_every_time(folder):
 
 
 @x86_only
+@pytest.mark.rig
 def test_an_older_machine_that_shares_the_home_folder_does_not_get_this_ones_code(folder):
     """The emulated process starts its compilers on the real CPU, as it would find them on a real Nehalem."""
     assert evaluate("import scaling", TOTAL, cwd=folder) == 6

@@ -100,6 +100,7 @@ def test_nothing_passes_by_not_running(tmp_path, suite, arguments, status, text)
     assert result.returncode == status and text in result.stdout and "INTERNALERROR" not in result.stdout
 
 
+@pytest.mark.rig
 def test_with_xdist_on_a_checkout_that_is_not_built(tmp_path):
     write_files(tmp_path, {"scaling.py": SCALING, "pyproject.toml": pyproject("targets = []")})
     suite = f"import scaling\ndef test_it(worker_id):\n    assert (worker_id, scaling.total({THREE})) == ('gw0', 6)"
