@@ -8,8 +8,12 @@ from support.rigs import EXAMPLE, PORTABLE, SCRIPTS, expected_digests, native_wh
 
 pytestmark = pytest.mark.rig
 
-# Bochs 2.7 gives sizes for the compacted forms of XSAVE that Linux rejects, and AVX goes with them.
-KERNEL_OPTIONS = "console=ttyS0,115200 quiet mitigations=off nokaslr cryptomgr.notests clearcpuid=xsaves,xsavec"
+# Bochs 2.7 gives sizes for compacted XSAVE and for protection keys that Linux rejects, and AVX goes with them.
+# Its Ice Lake has FSRM with fast strings turned off, which breaks Linux's memmove.
+KERNEL_OPTIONS = (
+    "console=ttyS0,115200 quiet mitigations=off nokaslr cryptomgr.notests "
+    "clearcpuid=xsaves,xsavec,pku,ospke,fsrm lapic=notscdeadline"
+)
 SETTINGS = """\
 cpu: model={model}, ips=200000000
 megs: 512

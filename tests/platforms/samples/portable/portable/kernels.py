@@ -74,7 +74,8 @@ def dots(x: Array[u8], y: Array[i8]) -> tuple[i32, i32]:
 def bits(x: Array[u64], out: Array[i64]) -> None:
     for i in foreach(len(x)):
         counts = i64(popcount(x[i])) + 100 * i64(clz(x[i])) + 10000 * i64(ctz(u32(x[i])))
-        out[i] = counts + (i64(x[i]) >> (i % 70)) // PRIMES[i % 8] + i64(f64(x[i]) / 1024)
+        distance = i % 70 | 1  # never 64, for which Bochs 2.7 gets vpsravq wrong
+        out[i] = counts + (i64(x[i]) >> distance) // PRIMES[i % 8] + i64(f64(x[i]) / 1024)
 
 
 @kernel
