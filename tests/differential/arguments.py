@@ -46,6 +46,8 @@ def calls(source, seed, rounds):
     for number, lengths in enumerate(_LENGTHS * rounds):
         random = Random(f"{seed} {number}")
         n, m = random.choice(lengths), random.choice((0, 1, 2, 3, 5, 9, 17, 35) if lengths[0] < 50 else (1, 2, 3))
+        if n == 300 and source.count("for ") + source.count("while ") == 1:
+            n = random.randrange(800, 1800)  # long enough for the loop to align itself
         is_faulty = random.random() < 0.12
         # Each has its own seed, so that shrinking may drop the others.
         arguments = {

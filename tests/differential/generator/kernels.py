@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from differential.generator import reductions
+from differential.generator import habits
 from differential.generator.draft import Code, Draft, Scope, indented
-from differential.generator.expressions import condition, expression, typed
+from differential.generator.expressions import typed
 from differential.generator.statements import block, body, lane_operation, observed
 
 
@@ -51,25 +51,6 @@ def _single(kind):
         return [head, *indented(_filling(inner))]
 
     return loop
-
-
-def _formulas(scope):
-    """Long expressions of a few contiguous inputs, which is where the vectoriser looks for idioms."""
-    draft, i = scope.draft, scope.draft.name("i_")
-    inner, lines = replace(scope.counting("n", i), reductions=[], is_closed=True), []
-    for _ in range(draft.pick(2, 3, 3)):
-        value = Code(draft.name("v"), draft.type())
-        lines.append(f"{value} = {draft.parameter('x', f'Array[{value.type}]', value)}[{i}]")
-        inner = inner.seeing(value)
-    for _ in range(draft.pick(2, 3, 4)):
-        value = expression(inner, draft.pick(2, 3, 3, 4))
-        if draft.chance(0.35):
-            step = reductions.update(inner, value if draft.chance(0.4) else None)
-            lines += [f"if {condition(inner, 0)}:", *indented(step)] if draft.chance(0.25) else step
-        else:
-            type = draft.pick(value.type, draft.type())
-            lines.append(f"{draft.parameter('x', f'Array[{type}]', value)}[{i}] = {value.to(type)}")
-    return [f"for {i} in foreach({draft.size('n')}):", *indented(lines)]
 
 
 def _nest(scope):
@@ -133,12 +114,17 @@ def _workgroup(scope):
 
 
 _LOOPS = {
-    _single("foreach"): 55,
-    _formulas: 35,
-    _single("range"): 2,
-    _single("parallel"): 3,
+    _single("foreach"): 30,
+    _single("range"): 1,
+    _single("parallel"): 2,
     _single("workgroup"): 1,
-    _nest: 12,
-    _lanes: 7,
-    _workgroup: 6,
+    _nest: 7,
+    _lanes: 4,
+    _workgroup: 4,
+    habits.formulas: 18,
+    habits.integer_sums: 10,
+    habits.pixels: 7,
+    habits.stencil: 9,
+    habits.shifts_in_place: 5,
+    habits.tiles: 2,
 }

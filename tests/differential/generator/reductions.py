@@ -17,18 +17,18 @@ def update(scope, value=None):
     return reduction(scope, value)
 
 
-def _result(draft, type, start=None):
-    result = Code(draft.name("r"), type)
+def result(draft, type, start=None):
+    variable = Code(draft.name("r"), type)
     start = start or (draft.parameter("scalar", type) if draft.chance(0.3) else constant(draft, type))
-    draft.before.append(f"{result}: {type} = {start}")
-    draft.results.append(result)
-    return result
+    draft.before.append(f"{variable}: {type} = {start}")
+    draft.results.append(variable)
+    return variable
 
 
 def _folding(draft, type, *symbols):
     if type not in FLOATS and (type != "bool" or symbols[0] in "+*"):
         type = draft.pick(type if type != "bool" else "u8", "i32", "i32", "i64", "i64", "u32", "u64", "i16")
-    result = _result(draft, "f64" if type == "f32" and draft.chance(0.2) else type)
+    variable = result(draft, "f64" if type == "f32" and draft.chance(0.2) else type)
 
     def lines(scope, value):
         if type in FLOATS or type == "bool":
@@ -40,7 +40,7 @@ def _folding(draft, type, *symbols):
         value = value or expression(scope, draft.pick(0, 0, 1, 2), WHOLE)
         if mixes_signs(type, value.type) or draft.chance(0.2):
             value = value.to(type)
-        return [f"{result} {draft.pick(*symbols)}= {value}"]
+        return [f"{variable} {draft.pick(*symbols)}= {value}"]
 
     return lines
 
@@ -62,20 +62,20 @@ def _holder(draft, type, is_least):
     type = "u8" if type == "bool" else type
     wide = draft.pick(type, type, "u64" if type == "u64" else "i64") if type in INTEGERS else type
     worst = ("-math.inf", "math.inf")[is_least] if type in FLOATS else LIMITS[wide][is_least]
-    return type, _result(draft, wide, f"{wide}({worst})" if draft.chance(0.7) else None)
+    return type, result(draft, wide, f"{wide}({worst})" if draft.chance(0.7) else None)
 
 
 def _extreme(draft, type):
     function = draft.pick("min", "max")
-    type, result = _holder(draft, type, function == "min")
-    return lambda scope, value: [f"{result} = {function}({result}, {type}({value or typed(scope, 1, type)}))"]
+    type, variable = _holder(draft, type, function == "min")
+    return lambda scope, value: [f"{variable} = {function}({variable}, {type}({value or typed(scope, 1, type)}))"]
 
 
 def _best(draft, type):
     symbol = draft.pick("<", "<", ">", ">", "<=", ">=")
     type, best = _holder(draft, type, "<" in symbol)
-    where = _result(draft, "i64", "-1")
-    extra = _result(draft, draft.type()) if draft.chance(0.3) else None
+    where = result(draft, "i64", "-1")
+    extra = result(draft, draft.type()) if draft.chance(0.3) else None
 
     def lines(scope, value):
         key = draft.name("key")
