@@ -6,7 +6,7 @@ import pytest
 from support.cmake import TINY, BuildTree, pyproject
 from support.projects import Wheel, compiler_wrapper, python, succeeded, write_files, x86_only
 
-pytestmark = [x86_only, pytest.mark.rig]
+pytestmark = x86_only
 
 TOP = """
     cmake_minimum_required(VERSION 3.15...4.1)

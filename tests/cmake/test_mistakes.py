@@ -77,14 +77,12 @@ def test_a_library_that_python_cannot_import(configured):
     assert "sample.tiny does not define PyInit_tiny()" in complaint(tree.build())
 
 
-@pytest.mark.rig
 def test_a_forgotten_install_line(tmp_path):
     tree = BuildTree(tiny_project(tmp_path / "project", "install(TARGETS tiny DESTINATION sample)"))
     succeeded(tree.configure()), succeeded(tree.build())
     assert "remove the module's install(TARGETS) line" in complaint(tree.install())
 
 
-@pytest.mark.rig
 def test_a_missing_extern_symbol_is_reported_at_its_decorator(configured):
     files = {"sample/k.py": 'from msimd_build.lang import extern\n@extern("k.c")\ndef f() -> None: ...\n'}
     tree, _ = configured("msimd_add_kernels()", files | {"sample/k.c": "void g(void) {}"}, table="targets = []")
@@ -92,7 +90,6 @@ def test_a_missing_extern_symbol_is_reported_at_its_decorator(configured):
     assert "sample/k.py:2:" in message and "k.c does not define f() for x86-64" in message
 
 
-@pytest.mark.rig
 def test_a_compiler_that_is_too_old(tmp_path):
     script = 'case "$*" in *-mavx2*|*x86-64-v3*) echo "error: unknown option" >&2; exit 1;; esac; exec cc "$@"'
     tree = BuildTree(tiny_project(tmp_path / "project"), CC=compiler_wrapper(tmp_path / "old-cc", script))
@@ -105,7 +102,6 @@ def test_the_table_without_a_word_of_us_in_cmake(tmp_path):
     assert "pyproject.toml:7:2: error: [tool.msimd] has no effect" in refusal(project, **scikit_build())
 
 
-@pytest.mark.rig
 def test_a_wheel_tag_for_any_python(tmp_path):
     table = pyproject(more='[tool.scikit-build]\nwheel.py-api = "py3"')
     project = tiny_project(tmp_path / "project", files={"pyproject.toml": table})
