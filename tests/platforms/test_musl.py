@@ -43,6 +43,10 @@ def test_each_cpu_gets_its_variant_and_the_same_bits_as_here(cpu, target, widest
     assert (report["target"], report["plain"], report["digests"]) == (target, widest, expected_digests())
 
 
+def test_this_cpu_does_too():
+    assert results(unpacked(wheel()), python())["digests"] == expected_digests()
+
+
 def test_the_wheel_is_sound():
     assert_sound(wheel())
 

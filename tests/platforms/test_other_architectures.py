@@ -5,13 +5,12 @@ from support.projects import refusal
 from support.rigs import (
     PORTABLE,
     binaries,
-    build,
+    build_in,
     copy_of,
     cross_variables,
     emulated_python,
     expected_digests,
     msimd,
-    new_folder,
     results,
     rig,
     unpacked,
@@ -21,9 +20,9 @@ pytestmark = pytest.mark.rig
 
 
 def test_one_generic_variant_gives_the_same_bits_as_here():
-    objects = new_folder()  # llvmlite has no wheel for POWER.
-    msimd("build", "--objects", objects, "--arch", "ppc64le", cwd=copy_of(PORTABLE))
-    wheel = build(PORTABLE, MSIMD_BUILD_OBJECTS=objects, **cross_variables("powerpc64le-linux-gnu", rig("ppc64le")))
+    project, variables = copy_of(PORTABLE), cross_variables("powerpc64le-linux-gnu", rig("ppc64le"))
+    msimd("build", "--objects", "--arch", "ppc64le", cwd=project)  # llvmlite has no wheel for POWER.
+    wheel = build_in(project, MSIMD_BUILD_OBJECTS="build/msimd-objects", **variables)
     assert binaries(wheel) == ["kernels.abi3.so", "kernels.generic.abi3.so", "plain.abi3.so", "plain.generic.abi3.so"]
     python = emulated_python(rig("ppc64le"), "power9")  # As a POWER8, qemu 7.2 wrongly traps glibc's `mffsl`.
     report = results(unpacked(wheel), python, MSIMD_TARGET="x86-64-v2", PYTHONWARNINGS="error")
