@@ -33,6 +33,7 @@ def project(tmp_path, monkeypatch):
         "src/sample/__init__.py": "",
         "src/sample/scaling.py": SCALING,
         "loops.py": LOOPS,
+        "my-loops.py": LOOPS,
         "other.py": "x = 1",
         "docs/a.txt": "",
     }
@@ -106,6 +107,7 @@ def test_explain_as_json_for_the_projects_targets(capsys):
         (["asm", "nothing.py"], "cannot read nothing.py"),
         (["explain", "src"], "cannot read src"),
         (["explain", "other.py"], "is not a kernel module"),
+        (["build", "my-loops.py"], "cannot import a module named my-loops"),
         (["build", "nothing"], "cannot read nothing"),
         (["build", "--objects", "out", "--arch", "vax"], "unknown architecture"),
         (["build", "--system", "windows"], "--objects"),

@@ -46,7 +46,10 @@ def kernel_source(path: Path) -> KernelSource:
         raise error(f"cannot read {path}: {problem.strerror}", "name a kernel module's .py file") from None
     if not is_kernels:
         raise error(f"{path} is not a kernel module", "name a file that imports from msimd_build.lang")
-    return KernelSource(module_name(path), path)
+    name = module_name(path)
+    if not all(map(str.isidentifier, name.split("."))):
+        raise error(f"Python cannot import a module named {name}", "rename it, with letters, digits and underscores")
+    return KernelSource(name, path)
 
 
 def source_and_kernel(text: str) -> tuple[KernelSource, str | None]:
