@@ -5,7 +5,9 @@ from typing import Literal
 
 from msimd_build.errors import Location
 
-Pattern = Literal["uniform", "contiguous", "reversed", "interleaved", "table in registers", "gathered", "scattered"]
+Pattern = Literal[
+    "uniform", "contiguous", "reversed", "interleaved", "stretched", "table in registers", "gathered", "scattered"
+]
 
 
 @dataclass(frozen=True)

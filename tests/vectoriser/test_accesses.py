@@ -24,6 +24,30 @@ def grey(x: Array[u8], out: Array[u8]) -> None:
         out[i] = (77 * x[3 * i] + 150 * x[3 * i + 1] + 29 * x[3 * i + 2]) >> 8
 
 @kernel
+def pack_bits(x: Array[u8], out: Array[u8]) -> None:
+    for i in foreach(len(x) // 8):
+        byte = 0
+        for k in range(8):
+            byte |= (x[8 * i + k] & 1) << k
+        out[i] = byte
+
+@kernel
+def unpack_bits(x: Array[u8], out: Array[u8]) -> None:
+    for i in foreach(len(x) // 8):
+        for k in range(8):
+            out[8 * i + k] = x[i] >> k & 1
+
+@kernel
+def pairs(x: Array[T], out: Array[T]) -> None:
+    for i in foreach(len(x) // 2):
+        out[i] = x[2 * i] - 2 * x[2 * i + 1]
+
+@kernel
+def nibbles(x: Array[u8], out: Array[u8]) -> None:
+    for i in foreach(len(out)):
+        out[i] = (x[i // 2] >> 4 * (i & 1) & 15) * x[i // 32 + 1] + x[i // 1024]
+
+@kernel
 def lengths(points: Array2D[f32], out: Array[f32]) -> None:
     for i in foreach(len(points)):
         out[i] = points[i, 0] + points[i, 1] * points[i, 2]
@@ -58,7 +82,11 @@ def shaped(*specifications):
 
 @pytest.mark.parametrize(
     ("kernel", "dtype"),
-    [*(("swap_channels", dtype) for dtype in ("u1", "u2", "f4")), ("two_of_three", "u1"), ("grey", "u1")],
+    [
+        *(("swap_channels", dtype) for dtype in ("u1", "u2", "f4")),
+        ("pairs", "u2"),
+        *((name, "u1") for name in ("two_of_three", "grey", "pairs", "pack_bits", "unpack_bits", "nibbles")),
+    ],
 )
 def test_channels(kernel, dtype):
     assert_as_range(SOURCE, kernel, shaped((dtype, lambda n: 3 * n), (dtype, lambda n: 3 * n)))
@@ -92,6 +120,9 @@ def test_gathers():
         ("grey", "interleaved"),
         ("two_of_three", "interleaved"),
         ("lengths", "interleaved"),
+        ("pack_bits", "interleaved"),
+        ("unpack_bits", "interleaved"),
+        ("nibbles", "stretched"),
         ("squares", "table in registers"),
         ("translate", "table in registers"),
         ("take", "gathered"),

@@ -232,7 +232,8 @@ class _Writer:
             ]
         else:
             addresses = self._addresses(load.address, type)
-            parts = [self.text.assign(f"load {name}, ptr {address}, align {type.bytes}") for address in addresses]
+            alignment = 1 if type.shape else type.bytes  # a lane may be a record of smaller elements
+            parts = [self.text.assign(f"load {name}, ptr {address}, align {alignment}") for address in addresses]
         self.values.define(load.result, parts)
 
     def _store(self, store: s.Store) -> None:

@@ -1,7 +1,8 @@
 """Turns each `foreach`, and each region of a `workgroup`, into loops over explicit vectors.
 
 plans, strategies       how many lanes, in how many registers
-stages, schedule        the wide loop, the narrow one for what is left, and the scalar one for everything else
+stages, arrangement     the wide loop, the narrow one for what is left, and the scalar one for everything else
+schedule                the code that takes the iterations through those stages
 control                 branches and inner loops become masks
 widening                values become vectors
 memory                  loads and stores become contiguous, interleaved or gathered

@@ -3,11 +3,15 @@
 from dataclasses import dataclass, field
 
 from msimd_build.compiler.analyses.polynomials import Polynomial
-from msimd_build.compiler.analyses.uniformity import Uniformity
+from msimd_build.compiler.analyses.uniformity import Stride, Uniformity
 from msimd_build.compiler.tree import statements as s
 from msimd_build.compiler.tree.memory import Access
+from msimd_build.compiler.tree.types import Type
 
-LONGEST_STRIDE = 4
+
+def is_interleaved(stride: Stride, element: Type) -> bool:
+    """Past this, the shuffles cost more than taking the lanes one by one."""
+    return stride is not None and stride.constant in ((2, 3, 4, 8) if element.bits == 8 else (2, 3, 4))
 
 
 @dataclass(eq=False)
@@ -57,7 +61,7 @@ def groups(body: s.Body, uniformity: Uniformity) -> dict[s.Statement, Group]:
             uniformity.stride(statement.address),
         )
         home = None
-        if stride and 1 < (stride.constant or 0) <= LONGEST_STRIDE:
+        if stride and is_interleaved(stride, access.element):
             alike = ((group, group.distance(access)) for group in growing if group.stores == stores)
             fitting = (
                 (group, distance) for group, distance in alike if distance is not None and group.admits(distance)

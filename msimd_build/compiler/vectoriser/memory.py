@@ -1,7 +1,5 @@
 """Chooses how a vector of iterations loads and stores. No lane that is off ever stores, nor loads outside its array."""
 
-from collections.abc import Collection
-
 from msimd_build.compiler.analyses.dependences import touches
 from msimd_build.compiler.analyses.polynomials import Polynomial
 from msimd_build.compiler.machine import Machine
@@ -15,18 +13,18 @@ from msimd_build.compiler.tree.types import I64
 from msimd_build.compiler.tree.values import Value, temp
 from msimd_build.compiler.tree.walk import written_in
 from msimd_build.compiler.vectoriser import interleaving
-from msimd_build.compiler.vectoriser.tuning import channels, tables
+from msimd_build.compiler.vectoriser.stages import Stage
+from msimd_build.compiler.vectoriser.tuning import channels, stretches, tables
 from msimd_build.compiler.vectoriser.widening import Widening
 
 
 class Memory:
-    def __init__(self, out: Builder, machine: Machine, widen: Widening, body: s.Body, safe: Collection[Value]) -> None:
-        """The loads that give `safe` stay inside their arrays in every lane, on or off."""
-        self.out, self.machine, self.widen, self.safe = out, machine, widen, safe
+    def __init__(self, out: Builder, machine: Machine, widen: Widening, stage: Stage) -> None:
+        self.out, self.machine, self.widen, self.stage, self.safe = out, machine, widen, stage, stage.safe
         self.shape = widen.shape
         self.patterns: dict[s.Statement, Pattern] = {}
         self.can_replay = True  # nothing that the iterations read has been stored into yet
-        self._read = {root for touch in touches(body) if not touch.stores for root in touch.access.origin.roots()}
+        self._read = {root for touch in touches(stage.body) if not touch.stores for root in touch.access.origin.roots()}
         self._groups: dict[s.Statement, interleaving.Group] = {}
 
     def plan(self, body: s.Body) -> None:
@@ -81,6 +79,10 @@ class Memory:
             return "interleaved"
         if group and not mask and self.shape.width > 1 and self._load_group(group, load):
             return "interleaved"
+        run = stretches.stretch(access, self.stage.index, self.widen.uniformity)
+        if run and self.stage.is_in_step and not mask:
+            known[load.result] = stretches.load(self.out, access, self.shape, run)
+            return "stretched"
         # A linear index is known to be safe only for the iterations that run, not for the whole of its range.
         is_covered = load.result in self.safe and not self.widen.uniformity.stride(load.address)
         if items := tables.look_up(self.out, self.machine, access, self.widen, is_covered):

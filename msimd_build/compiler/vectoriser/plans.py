@@ -6,19 +6,15 @@ from typing import NamedTuple
 from msimd_build.compiler.analyses.dependences import Dependences, dependences
 from msimd_build.compiler.machine import Machine
 from msimd_build.compiler.report import LoopReport
-from msimd_build.compiler.tree import ops
 from msimd_build.compiler.tree import statements as s
 from msimd_build.compiler.tree.types import Shape
 from msimd_build.compiler.tree.walk import contains
-from msimd_build.compiler.vectoriser import findings, stages, strategies, updates
-from msimd_build.compiler.vectoriser.alignment import aligned
+from msimd_build.compiler.vectoriser import findings, strategies, updates
+from msimd_build.compiler.vectoriser.arrangement import Arrangement, arrange
 from msimd_build.compiler.vectoriser.bets.interior import interior
 from msimd_build.compiler.vectoriser.bets.packing import assume_packed_rows
-from msimd_build.compiler.vectoriser.bets.repeating import may_repeat
 from msimd_build.compiler.vectoriser.schedule import Schedule
 from msimd_build.errors import Problem, UserError, error
-
-_NARROWEST_TAIL = 16
 
 
 class Measurement(NamedTuple):
@@ -45,9 +41,9 @@ class LoopPlan:
             )
         self._profile = strategies.profile(machine, assume_packed_rows(interior(loop).loop)[0])
         self._shapes = strategies.shapes(machine, loop, self._profile, loop.width or forced_width)
-        self._reasons = (
-            ["the kernel requires it"] if loop.width else ["MSIMD_BUILD_WIDTH forces it"] if forced_width else []
-        )
+        self._reasons: list[str] = []
+        if loop.width or forced_width:
+            self._reasons.append("the kernel requires it" if loop.width else "MSIMD_BUILD_WIDTH forces it")
         self._measured: Measurement | None = None
         self._code: s.Body | None = None
 
@@ -77,45 +73,19 @@ class LoopPlan:
             self._code = self._schedule.write(wide, narrow)
         return self._code
 
-    def _stages(self, shape: Shape, found: Dependences) -> tuple[list[stages.Stage], stages.Stage | None]:
+    def _stages(self, shape: Shape, found: Dependences) -> Arrangement:
         body = None if found.obstacle else updates.serialise(self.loop.body, found.colliding)
-        needs_lanes = contains(self.loop.body, s.LaneOperation)
         if body is None:
             culprit = found.obstacle.statement if found.obstacle else found.colliding[0][1]
             assert isinstance(culprit, s.Load | s.Store) and culprit.site
             cause = f"other iterations may use the same element of '{culprit.address.detail.origin.name}'"
-            if needs_lanes:
+            if contains(self.loop.body, s.LaneOperation):
                 remedy = "lane operations need all the lanes at once: store into another array"
                 raise UserError(Problem(cause, remedy, culprit.site.location, culprit.site.notes()))
             self._reasons = [f"at line {culprit.site.location.line}, {cause}"]
-            return [], None
+            return Arrangement([], None)
         loop = replace(self.loop, body=body)
-        inside = interior(loop)
-        packed, is_packed = assume_packed_rows(inside.loop)
-        widest = stages.wide_stage(inside._replace(loop=packed), shape, ops.and_(found.condition, is_packed))
-        wide = [widest] if widest else []
-        if needs_lanes:
-            message = "iterations depend on each other, so their lane operations cannot run together"
-            guard = [s.Check(found.condition, s.Fault("ValueError", message))] * (found.condition is not ops.TRUE)
-            return wide, stages.last_stage(replace(loop, body=[*guard, *body]), shape)
-        is_special = packed is not loop  # the wide stage has a faster body than the others
-        repeats = may_repeat(loop)
-        # AVX's masked stores are slow on AMD's CPUs.
-        prefers_overlap = self._profile.is_light and repeats is not ops.FALSE and not self.machine.has_mask_registers
-        is_masked = self._profile.masks_well and not is_special and not prefers_overlap
-        # An inner loop's latency would be paid again for each register of the tail.
-        tail_parts = 4 if shape.parts >= 8 and self._profile.has_inner_loops else 1
-        tail = Shape(shape.lanes, tail_parts) if is_masked else Shape(min(shape.lanes, _NARROWEST_TAIL))
-        narrow = stages.narrow_stage(loop, tail, found.condition, is_masked)
-        if wide and is_special:
-            wide += [replace(wide[0], shape=Shape(shape.lanes))] * (shape.parts > 1)
-            wide[-1] = replace(wide[-1], steps_back=repeats)
-        elif narrow and not is_masked:
-            narrow = replace(narrow, steps_back=repeats)
-        # A nested loop is often short, and then it would pay for the test each time round.
-        if wide and self._is_outermost and self._profile.is_light and self._profile.masks_well and not is_special:
-            wide = [aligned(wide[0])]
-        return wide, narrow
+        return arrange(self.machine, loop, self._profile, shape, found.condition, self._is_outermost)
 
     def report(self, kernel: str) -> LoopReport:
         wide, shape = self._wide, self._wide.shape if self._wide else Shape(1)

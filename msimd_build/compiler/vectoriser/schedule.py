@@ -44,13 +44,10 @@ class Schedule:
         self.lanes: dict[s.Reduction, Lanes] = {}
 
     def write(self, wide: Sequence[Stage], narrow: Stage | None) -> s.Body:
-        """The wide stages differ only in their shapes."""
         out, count = self.out, self.loop.count
         has_scalar_stage = not contains(self.loop.body, s.LaneOperation)
         # The other stages take what comes before the wide one, and then it goes round again.
         start = wide[0].low if wide else ops.ZERO
-        if wide and not has_scalar_stage:  # iteration k must run in lane k mod width
-            start = ops.and_(ops.add(start, wide[0].shape.width - 1), -wide[0].shape.width)
         with out.loop() as again:
             is_early = ops.FALSE if start is ops.ZERO else ops.lt(out.get(self.next), start)
             stop = ops.select(is_early, ops.minimum(start, count), count)
@@ -76,7 +73,7 @@ class Schedule:
     def _vector(self, stage: Stage, limit: Value, replay: s.Label | None, name: str) -> None:
         out, shape, body = self.out, stage.shape, stage.body
         widen = Widening(shape, Uniformity(stage.index, body))
-        memory = Memory(out, self.machine, widen, body, stage.safe)
+        memory = Memory(out, self.machine, widen, stage)
         accumulators = {each: self._accumulator(each, shape, body) for each in self.totals}
         last_start = ops.sub(limit, 1 if stage.is_masked else shape.width)
         with out.collect() as code:

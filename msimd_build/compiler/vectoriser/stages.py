@@ -34,9 +34,10 @@ class Stage:
     body: s.Body
     low: Value
     high: Value
-    safe: Collection[Value] = ()
+    safe: Collection[Value] = ()  # the results of loads that stay inside their arrays in every lane, on or off
     is_masked: bool = False
     hoisted_checks: int = 0
+    is_in_step: bool = False  # iteration k runs in lane k mod width
     steps_back: Value = ops.FALSE  # when true, it ends with a vector that overlaps the one before
 
 
@@ -55,9 +56,8 @@ def wide_stage(interior: Interior, shape: Shape, condition: Value) -> Stage | No
     return replace(stage, body=body, high=ops.select(is_small, stage.high, 0))
 
 
-def narrow_stage(loop: s.Spread, shape: Shape, condition: Value, is_masked: bool) -> Stage | None:
-    stage = _stage(loop, shape, condition, bets=False)
-    return stage and replace(stage, is_masked=is_masked)
+def narrow_stage(loop: s.Spread, shape: Shape, condition: Value) -> Stage | None:
+    return _stage(loop, shape, condition, bets=False)
 
 
 def last_stage(loop: s.Spread, shape: Shape) -> Stage:

@@ -13,8 +13,10 @@ from msimd_build.compiler.tree.types import Shape
 from msimd_build.compiler.tree.values import subvalues
 from msimd_build.compiler.tree.walk import all_operands, walk, without_rare
 from msimd_build.compiler.vectoriser.bets.small_integers import narrow_variables
+from msimd_build.compiler.vectoriser.interleaving import is_interleaved
 from msimd_build.compiler.vectoriser.rings import RING_BYTES
 from msimd_build.compiler.vectoriser.tuning.popcounts import counted_words
+from msimd_build.compiler.vectoriser.tuning.stretches import stretch
 from msimd_build.compiler.vectoriser.tuning.tables import shuffle_for
 
 # Registers side by side, and the most operations that a body may have for that many to pay.
@@ -30,6 +32,7 @@ class Profile:
     operations: int
     has_inner_loops: bool
     masks_well: bool  # every access is one instruction even under a mask
+    stretches: bool  # some load repeats each element over a run of lanes
 
     @property
     def is_light(self) -> bool:
@@ -45,17 +48,19 @@ def profile(machine: Machine, loop: s.Spread) -> Profile:
     carried = [value for each in walk(hot) if isinstance(each, s.Loop) for value in each.label.values]
     sizes = [value.type.bits for value in carried if uniformity.stride(value) is None and not value.type.is_bool]
     floats = [value.type.bits for value in values if value.type.is_float]
-    loops, masks_well, gathers = sizes.copy(), True, 0
+    loops, masks_well, stretches, gathers = sizes.copy(), True, False, 0
     for touch in touches(hot):
         stride, element = uniformity.stride(touch.statement.address), touch.access.element
         if stride and stride.constant == 0:
             continue
         is_dense = stride and abs(stride.constant or 0) == 1
-        is_interleaved = stride and 1 < (stride.constant or 0) <= 4
-        if table := None if stride or touch.stores else shuffle_for(machine, touch.access):
+        if not touch.stores and stretch(touch.access, loop.index, uniformity):
+            sizes.append(element.bits)
+            masks_well, stretches = False, True
+        elif table := None if stride or touch.stores else shuffle_for(machine, touch.access):
             sizes.append(table.bits)
             masks_well &= touch.access.pointer.op == "table"
-        elif is_dense or is_interleaved:
+        elif is_dense or is_interleaved(stride, element):
             sizes.append(element.bits)
             masks_well &= bool(is_dense) and machine.masks_memory(element)
         else:
@@ -66,7 +71,7 @@ def profile(machine: Machine, loop: s.Spread) -> Profile:
     operations = sum(value.op not in ("temp", "element", "convert", "bitcast") for value in values)
     operations += gathers * 10 * machine.vector_bits // lane_bits  # lane by lane
     widest = max([lane_bits, *sizes, *floats])
-    return Profile(lane_bits, widest, operations, bool(carried), masks_well and machine.has("avx"))
+    return Profile(lane_bits, widest, operations, bool(carried), masks_well and machine.has("avx"), stretches)
 
 
 def shapes(machine: Machine, loop: s.Spread, profile: Profile, width: int | None) -> list[Shape]:

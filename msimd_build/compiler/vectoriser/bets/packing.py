@@ -9,7 +9,8 @@ from msimd_build.compiler.tree import statements as s
 from msimd_build.compiler.tree.folding import const
 from msimd_build.compiler.tree.values import Value
 from msimd_build.compiler.tree.walk import defined_in, rewrite_values
-from msimd_build.compiler.vectoriser.interleaving import LONGEST_STRIDE
+
+_LONGEST_ROW = 4
 
 
 def assume_packed_rows(loop: s.Spread) -> tuple[s.Spread, Value]:
@@ -25,7 +26,7 @@ def assume_packed_rows(loop: s.Spread) -> tuple[s.Spread, Value]:
     strides = {
         stride: const(stride.type, len(used))
         for stride, used in columns.items()
-        if 1 < len(used) <= LONGEST_STRIDE and used == set(range(len(used)))
+        if 1 < len(used) <= _LONGEST_ROW and used == set(range(len(used)))
     }
     packed = replace(loop, body=rewrite_values(loop.body, ops.Rewriter(strides))) if strides else loop
     return packed, ops.all_of(ops.eq(stride, size) for stride, size in strides.items())
