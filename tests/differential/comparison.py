@@ -11,6 +11,7 @@ import subprocess
 import sys
 import traceback
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
@@ -123,14 +124,17 @@ def _compare(programs, build, system):
         offsets[program] = text.count("\n")
         text += program.source
     source = kernel_source(text)
+    with ThreadPoolExecutor(1) as pool:  # the reference runs while another process compiles
+        building = pool.submit(variant_files, source, [build.target], build.width, system.toolchains)
+        jobs = {program: list(_laid_out(program)) for program in programs}
     try:
-        (path,) = variant_files(source, [build.target], build.width, system.toolchains).values()
+        (path,) = building.result().values()
     except Exception as problem:
         return _explain(problem, offsets, build, system)
     finally:
         shutil.rmtree(source.path.parent)
     findings = []
-    for program, outcomes in _run(programs, source.name, path, system):
+    for program, outcomes in _run(jobs, source.name, path, system):
         if isinstance(outcomes, str):
             findings.append(Finding(program, build, "died", outcomes))
             continue
@@ -157,14 +161,13 @@ def _explain(problem, offsets, build, system):
     return _compare(programs[:half], build, system) + _compare(programs[half:], build, system)
 
 
-def _run(programs, name, path, system):
+def _run(jobs, name, path, system):
     """Each program with the outcomes of its calls, or with how its process died."""
-    pending = list(programs)
+    pending = list(jobs)
     while pending:
-        jobs = [(each.name, list(_laid_out(each))) for each in pending]
         child = subprocess.run(
             [*system.python, "-I", "-S", Path(__file__).with_name("caller.py")],
-            input=pickle.dumps((name, str(path), jobs)),
+            input=pickle.dumps((name, str(path), [(each.name, jobs[each]) for each in pending])),
             capture_output=True,
             env=os.environ | {"MSIMD_NUM_THREADS": "2"},
         )
