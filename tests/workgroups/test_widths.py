@@ -28,13 +28,14 @@ def {name}(out: Array[f32], leader: int) -> f32:
     shared = local(1, f32)
     total = f32(0)
     for t in workgroup(len(out)):
+        out[t] = t
         if t == leader:
             shared[0] = f32(t) + 0.5
         wait()
         if t == leader:
             out[t] = -shared[0]
         else:
-            out[t] = shared[0] + t
+            out[t] = shared[0] + out[t]
         total += 1 / out[t]
     return total
 """
