@@ -171,6 +171,11 @@ def test_flags_that_a_project_adds_behind_ours(tiny):
     assert "tiny: -march=nehalem stays on wide.c" in wheel.log
 
 
+def test_a_project_that_discards_our_flags(tiny):
+    setup = "FLAGS = {'tiny.c': [], 'wide.c': []}" + ADDS_FLAGS_LATE.replace("extra_postargs + ", "")
+    assert levels(build_wheel(tiny(setup=setup, files={"wide.c": "int guarded(void) { return 0; }"}))) == [1, 3]
+
+
 def test_a_guarded_file_does_not_get_the_compilers_default(tiny, tmp_path):
     setup = """
 class Build(build_ext):

@@ -119,7 +119,7 @@ class FanOut:
         def compile_for(target: Target) -> list[str]:
             folder = self._build.folder(self._name, target) / str(self._compilations)
             ours = variant_flags(self._build, target, debug=bool(arguments.get("debug")))
-            late.expect(folder, (*ours, *own))
+            late.expect(folder, with_own_isa(ours, ours, own))
             changes = {
                 "output_dir": str(folder.joinpath(*["up"] * depth)),
                 "extra_preargs": self._cleaned(arguments.get("extra_preargs") or []),

@@ -1,4 +1,4 @@
-"""ISA flags that a project adds behind ours, by wrapping the compiler's `_compile`. Only its commands show them."""
+"""A project that wraps the compiler's `_compile` may add ISA flags behind ours, or drop ours. Only commands show it."""
 
 import os
 from collections.abc import Collection, Sequence
@@ -20,7 +20,7 @@ class LateFlags:
         self._ours: dict[str, Command] = {}
 
     def expect(self, folder: Path, ours: Command) -> None:
-        """A command that writes into this folder should have these ISA flags, and no others."""
+        """A command that writes into this folder should have these flags, and no other ISA flags."""
         self._ours[f"{folder}{os.sep}"] = ours
 
     def corrected(self, command: Sequence[str]) -> list[str]:
@@ -32,12 +32,13 @@ class LateFlags:
         late = [flag for flag in isa_flags(words, self._toolchain) if flag not in ours]
         own = [flag for flag in late if "native" not in flag and flag not in self._overridden]
         self.dropped.update(flag for flag in late if flag not in own)
+        names = {word.removeprefix("/Tc").removeprefix("/Tp") for word in words}
         for source in self.kept:
-            if any(
-                word.removeprefix("/Tc").removeprefix("/Tp") in (source, str(Path(source).absolute())) for word in words
-            ):
+            if names & {source, str(Path(source).absolute())}:
                 self.kept[source] += own
-        return list(with_own_isa([word for word in words if word not in late], ours, own))
+        is_compiler = words[0] in (self._toolchain.cc[0], self._toolchain.cxx[0])  # and not, say, an assembler
+        lost = ours if is_compiler and not set(ours) <= set(words) else ()
+        return list(with_own_isa([*(word for word in words if word not in late), *lost], ours, own))
 
     def on_every_file(self) -> set[str]:
         return set.intersection(*map(set, self.kept.values())) if self.kept else set()
