@@ -100,7 +100,7 @@ def committed_copy(folder):
 
 @pytest.mark.rig
 @pytest.mark.parametrize("way", ["wheel", "git"])
-def test_an_isolated_build_with_msimd_build_from(tmp_path, way, wheel, native):
+def test_an_isolated_build_with_msimd_build_from(tmp_path, way):
     """Needs a package index, for setuptools and llvmlite."""
     plugin, project = committed_copy(tmp_path / "plugin"), copy_project(EXAMPLE, tmp_path / "project")
     pip = ["-m", "pip", "wheel", "--no-deps", "--no-cache-dir", "--wheel-dir"]
@@ -114,6 +114,6 @@ def test_an_isolated_build_with_msimd_build_from(tmp_path, way, wheel, native):
         table.write_text(table.read_text().replace('"msimd-build"', f'"msimd-build @ {url}"'))
         succeeded(python(*pip, tmp_path / "out", project, **two_targets))
     isolated = unpacked(*(tmp_path / "out").glob("*.whl"))
-    assert report(isolated)["digests"] == native["digests"]
-    variants = {name: data for name, data in isolated.binaries.items() if ".x86-64" in name}
-    assert len(variants) == 4 and variants.items() <= wheel.binaries.items()
+    old, new = (report(isolated, cpu) for cpu in ("qemu64", "Haswell"))
+    assert [old["targets"], new["targets"]] == [["x86-64"] * 2, ["x86-64-v3"] * 2]
+    assert old["digests"] == new["digests"]

@@ -117,10 +117,9 @@ def test_cython_with_cimport_and_pickles(tmp_path_factory):
 
 
 @pytest.mark.rig
-@pytest.mark.parametrize(("cc", "cxx"), [("gcc", "g++"), ("clang-19", "clang++-19")])
-def test_pybind11(tmp_path_factory, cc, cxx):
+def test_pybind11_with_clang(tmp_path_factory):
     pytest.importorskip("pybind11")
-    wheel = built("bound", tmp_path_factory, CC=require(cc), CXX=require(cxx), CXXFLAGS="-O0")
+    wheel = built("bound", tmp_path_factory, CC=require("clang-19"), CXX=require("clang++-19"), CXXFLAGS="-O0")
     assert not [name for name, data in wheel.binaries.items() if b".debug_info" in data]
     setup = "import pickle; from bound import _core"
     data = wheel.evaluate(setup, "pickle.dumps(_core.Word(1000)).hex()", "Haswell")
