@@ -9,7 +9,6 @@ import textwrap
 from pathlib import Path
 
 import pytest
-
 from support.projects import ROOT, Wheel, succeeded, write_files
 from support.tools import require
 
