@@ -17,6 +17,7 @@ def _shape(role, n, m):
     shapes = {
         "x": (n,),
         "at": (n,),
+        "halves": ((n + 1) // 2,),
         "padded": (n + 80,),
         "table": (256,),
         "tables": (2, 256),
@@ -25,7 +26,7 @@ def _shape(role, n, m):
         "rows": (n, m),
         "columns": (m, n),
         "cube": (2, m, n),
-        **{f"by{count}": (n * count,) for count in (2, 3, 4, 5)},
+        **{f"by{count}": (n * count,) for count in (2, 3, 4, 5, 8)},
         **{f"points{count}": (n, count) for count in (2, 3, 4)},
     }
     return shapes[role]

@@ -28,7 +28,7 @@ class Pattern(NamedTuple):
 
 PLAIN = Pattern("x", "{i}")
 _INTERLEAVED = [
-    *(Pattern(f"by{count}", f"{count} * {{i}} + {{channel}}", channels=count) for count in (2, 3, 4, 5)),
+    *(Pattern(f"by{count}", f"{count} * {{i}} + {{channel}}", channels=count) for count in (2, 3, 4, 5, 8)),
     *(Pattern(f"points{count}", "{i}, {channel}", channels=count) for count in (2, 3, 4)),
 ]
 _PATTERNS = {
@@ -49,7 +49,9 @@ _PATTERNS = {
     Pattern("x", "{i} + {k}", False): 0.15,
     Pattern("x", "{i} - 1", False): 0.05,
     Pattern("by4", "{i} * ({k} & 3)", False): 0.5,
-    Pattern("x", "{i} // 2", False): 0.5,
+    Pattern("x", "{i} // {run}", False): 1.5,
+    Pattern("halves", "{i} >> 1", False): 0.5,
+    Pattern("columns", "{j}, {i} // {run}", False): 1,
     Pattern("x", "max({i} - {near}, 0)", False): 0.7,
     Pattern("x", "min({i} + {near}, {n} - 1)", False): 0.7,
     Pattern("x", "({i} + {k}) % {n}", False): 0.5,
@@ -83,6 +85,8 @@ class _Blanks:
                 return self.channel
             case "near":
                 return draft.pick(0, 1, 1, 2, 3, 8, 64, 70)
+            case "run":
+                return draft.pick(2, 3, 4, 8, 32, 256)
             case "fixed":
                 return draft.pick(0, 1, 5, -1, -2)
             case "k":

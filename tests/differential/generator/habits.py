@@ -92,6 +92,7 @@ def _neighbour(scope, i, offset):
     forms = (
         f"{x}[min(max({at}, 0), {n} - 1)]",
         f"{x}[{at} % {n}]",
+        f"{x}[{i} // {draft.pick(2, 4, 16, 64)}]",
         f"{x}[min(abs({at}), {n} - 1)]",
         f"({x}[{at}] if 0 <= {at} < {n} else {type}(0))",
         f"({type}(1) if {at} < 0 or {at} >= {n} else {x}[{at}])",
