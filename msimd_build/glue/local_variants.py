@@ -1,23 +1,24 @@
 """Finds variants that were built on this machine, in the user's cache.
 
 A loader that may prefer one to its own carries this file's text and runs it (runtime/loader/local.c), where
-msimd-build need not be installed. So it imports only the standard library, and little of that.
+msimd-build need not be installed. So it imports only the standard library, and the slow parts of that only when there
+is something to look at.
 """
 
-import contextlib
-import hashlib
 import importlib
-import json
 import os
 import sys
 from importlib.machinery import EXTENSION_SUFFIXES
-from typing import Any
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 CACHE_FORMAT = "v1"
 RECORD = "entry.json"
-IMPORTS = ("contextlib", "hashlib", "importlib.machinery", "json", "typing")  # which a frozen application must include
+IMPORTS = ("contextlib", "hashlib", "importlib.machinery", "json")  # which a frozen application must include
 
-Record = dict[str, Any]
+Record = dict[str, "Any"]
 Found = tuple[str, str, bool] | None  # a target, its file, and whether it displaces all the loader's own variants
 
 
@@ -49,7 +50,7 @@ def open_to_others(entry: str) -> str | None:
 def digest(path: str) -> str | None:
     try:
         with open(path, "rb") as file:
-            return hashlib.sha256(file.read()).hexdigest()
+            return _sha256(file.read())
     except OSError:
         return None
 
@@ -61,14 +62,17 @@ def first_changed(folder: str, digests: dict[str, str]) -> str | None:
 
 def key_of(*facts: object) -> str:
     """A name for all that a binary depends on: these facts, the Python ABI and the C library."""
-    libc = None
-    with contextlib.suppress(AttributeError, ValueError, OSError):
+    try:
         libc = os.confstr("CS_GNU_LIBC_VERSION")
-    return hashlib.sha256(ascii((facts, EXTENSION_SUFFIXES[0], sys.platform, libc)).encode()).hexdigest()[:32]
+    except (AttributeError, ValueError, OSError):
+        libc = None
+    return _sha256(ascii((facts, EXTENSION_SUFFIXES[0], sys.platform, libc)).encode())[:32]
 
 
 def read_entry(entry: str) -> Record | None:
     """None if it is missing or damaged."""
+    import json
+
     try:
         with open(os.path.join(entry, RECORD), "rb") as file:
             seal, record = json.load(file)
@@ -79,11 +83,15 @@ def read_entry(entry: str) -> Record | None:
 
 
 def key_of_record(record: Record) -> str:
-    return hashlib.sha256(json.dumps(record, sort_keys=True).encode()).hexdigest()[:16]
+    import json
+
+    return _sha256(json.dumps(record, sort_keys=True).encode())[:16]
 
 
 def use(entry: str, record: Record) -> tuple[str, str]:
     """The target and file of an entry that holds a variant. The least recently used entries are the first to go."""
+    import contextlib
+
     with contextlib.suppress(OSError):
         os.utime(entry)
     return record["target"], os.path.join(entry, next(iter(record["files"])))
@@ -100,8 +108,8 @@ def find(module: str, origin: str | None, watched: dict[str, str], loader: str, 
         return *_rebuilt(module, os.path.normpath(os.path.join(folder, next(iter(watched)))), changed), True
     if origin is None:
         return None
-    entry = native_entry(module, origin, features)
-    if not (record := read_entry(entry)):
+    entry = native_entry(module, origin, features) if os.path.isdir(cache_folder()) else None
+    if not entry or not (record := read_entry(entry)):
         debug(module, "`msimd native` has built nothing for this source and CPU")
     elif unsafe := open_to_others(entry):
         debug(module, f"not the native variant: others can write to {unsafe}")
@@ -113,6 +121,12 @@ def find(module: str, origin: str | None, watched: dict[str, str], loader: str, 
 def debug(module: str, text: str) -> None:
     if os.environ.get("MSIMD_DEBUG", "") not in ("", "0"):
         print(f"msimd: {module}: {text}", file=sys.stderr)
+
+
+def _sha256(data: bytes) -> str:
+    import hashlib
+
+    return hashlib.sha256(data).hexdigest()
 
 
 def _rebuilt(module: str, source: str, changed: str) -> tuple[str, str]:

@@ -57,6 +57,12 @@ def test_the_loader_prefers_the_result(entry):
     assert chosen() == PREBUILT
 
 
+def test_a_user_without_a_cache_pays_for_no_heavy_import(tmp_path):
+    heavy = "sorted({'hashlib', 'json', 'typing', 'contextlib'} & seen)"
+    setup = "import sys; from sample import scaling; seen = set(sys.modules)"
+    assert sample_wheel().evaluate(setup, heavy, MSIMD_CACHE_DIR=tmp_path / "none") == []
+
+
 def test_the_overrides_still_apply(entry):
     assert chosen(MSIMD_TARGET=PREBUILT) == PREBUILT
     assert chosen(MSIMD_DISABLE="avx2") == "x86-64-v2"
