@@ -1,5 +1,13 @@
 """The kernel compiler: frontend -> analyses and transforms -> vectoriser -> llvm. `passes` has the order."""
 
-from msimd_build.compiler.description import describe
+from collections.abc import Sequence
 
-__all__ = ["describe"]
+from msimd_build.compiler.interface import KernelSource, ModuleInterface
+from msimd_build.targets import Target
+
+
+def describe(source: KernelSource, targets: Sequence[Target]) -> ModuleInterface:
+    """Checks a kernel module, and says what it offers. A build with no kernels is spared loading the passes."""
+    from msimd_build.compiler import description
+
+    return description.describe(source, targets)

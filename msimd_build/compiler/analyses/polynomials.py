@@ -1,6 +1,6 @@
 """Integers as sums of products. A value equals its polynomial, wrapped to its type. Only i64s convert back."""
 
-from functools import reduce
+from functools import lru_cache, reduce
 
 from msimd_build.compiler.tree import ops
 from msimd_build.compiler.tree.folding import const
@@ -28,17 +28,14 @@ class Polynomial:
         self.terms = {product: factor for product, factor in terms.items() if factor}
 
     @staticmethod
-    def of(value: Value | int, known: dict[Value, "Polynomial"] | None = None) -> "Polynomial":
+    @lru_cache(maxsize=8192)
+    def of(value: Value | int) -> "Polynomial":
         if isinstance(value, int):
             return Polynomial({_UNIT: value})
-        known = {} if known is None else known
-        if value not in known:
-            expanded = _expand(value, known)
-            is_tame = (
-                expanded and len(expanded.terms) <= _MOST_TERMS and all(abs(n) < 2**40 for n in expanded.terms.values())
-            )
-            known[value] = expanded if expanded and is_tame else Polynomial({Product([value]): 1})
-        return known[value]
+        expanded = _expand(value)
+        if expanded and len(expanded.terms) <= _MOST_TERMS and all(abs(n) < 2**40 for n in expanded.terms.values()):
+            return expanded
+        return Polynomial({Product([value]): 1})
 
     def __add__(self, other: "Polynomial | int") -> "Polynomial":
         terms = dict(self.terms)
@@ -92,16 +89,16 @@ class Polynomial:
         return ops.add(total, self.offset)
 
 
-def _expand(value: Value, known: dict[Value, Polynomial]) -> Polynomial | None:
+def _expand(value: Value) -> Polynomial | None:
     match value:
         case Value("const"):
             return Polynomial.of(value.detail)
         case Value("add", (a, b)):
-            return Polynomial.of(a, known) + Polynomial.of(b, known)
+            return Polynomial.of(a) + Polynomial.of(b)
         case Value("sub", (a, b)):
-            return Polynomial.of(a, known) - Polynomial.of(b, known)
+            return Polynomial.of(a) - Polynomial.of(b)
         case Value("mul", (a, b)):
-            return Polynomial.of(a, known).times(Polynomial.of(b, known))
+            return Polynomial.of(a).times(Polynomial.of(b))
         case Value("shl", (a, Value("const") as b)) if 0 <= b.detail < 40:
-            return Polynomial.of(a, known).times(Polynomial.of(1 << b.detail))
+            return Polynomial.of(a).times(Polynomial.of(1 << b.detail))
     return None

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from msimd_build.compiler.llvm.listing import FunctionText
 from msimd_build.compiler.llvm.spelling import constant, overload, part_count, type_name
 from msimd_build.compiler.tree.memory import Access
-from msimd_build.compiler.tree.types import F32, Shape, Type
+from msimd_build.compiler.tree.types import F32, F64, Shape, Type
 from msimd_build.compiler.tree.values import Value
 
 # No flag that makes poison: a lane that is switched off may hold anything.
@@ -185,10 +185,10 @@ class Values:
 
     def _opaque(self, type: Type, operand: str) -> str:
         """Only floats can be fenced off."""
-        count, name = type.vector_shape.lanes * type.bits // 32, type_name(type)
-        if count < 4:
+        count, name = (type.shape.lanes if type.shape else 1) * type.bits // 32, type_name(type)
+        if count < 4 and type.shape:
             return operand
-        floats = F32.shaped(Shape(count))
+        floats = F32.shaped(Shape(count)) if type.shape else F64
         fence, as_floats = f"llvm.arithmetic.fence.{overload(floats)}", type_name(floats)
         operand = self._text.assign(f"bitcast {name} {operand} to {as_floats}")
         operand = self._text.call(as_floats, fence, [(as_floats, operand)])

@@ -75,6 +75,11 @@ def bitcast(value: Value, type: Type) -> Value:
     return make("bitcast", type.shaped(value.type.shape), (value,))
 
 
+def opaque(value: Value) -> Value:
+    """The same vector or i64, of which LLVM is to know nothing."""
+    return make("opaque", value.type, (value,))
+
+
 def offset(pointer: Value, count: Value, element: Type) -> Value:
     return make("offset", pointer.type.shaped(pointer.type.shape or count.type.shape), (pointer, count), element)
 

@@ -15,10 +15,11 @@ Equal values are one object, so `is` compares them and a dict keyed on them is c
     inside                                index, length            0 <= index < length
     select                                condition, yes, no
     convert bitcast                       one value                float to integer saturates, unless "in range"
+    opaque                                see `ops.opaque`
     table                                                          a Table, whose address this is
     element                               see `memory.Access`      a Place
     offset                                pointer, count           the element type
-    splat ramp numbers part join shuffle extract permute bits spread any opaque native        see `vectors`
+    splat ramp numbers part join shuffle extract permute bits spread any native        see `vectors`
 """
 
 from collections.abc import Callable, Iterable, Iterator

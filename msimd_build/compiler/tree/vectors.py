@@ -95,11 +95,6 @@ def spread(mask: Value, size: int) -> Value:
     return make("spread", mask.type.as_signed(size), (mask,))
 
 
-def opaque(vector: Value) -> Value:
-    """The same vector, of which LLVM is to know nothing. It costs no instruction."""
-    return make("opaque", vector.type, (vector,))
-
-
 def native(intrinsic: str, type: Type, *args: Value) -> Value:
     """A call, part by part, to an LLVM intrinsic that the target is known to have."""
     return make("native", type, args, intrinsic)

@@ -6,7 +6,7 @@ jumps ahead is noted as having arrived at the label, and is left out of the mask
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import chain, islice
 
 from msimd_build.compiler.tree import ops, vectors
 from msimd_build.compiler.tree import statements as s
@@ -14,7 +14,7 @@ from msimd_build.compiler.tree.builder import Builder
 from msimd_build.compiler.tree.folding import const
 from msimd_build.compiler.tree.types import BOOL
 from msimd_build.compiler.tree.values import Value, subvalues, temp
-from msimd_build.compiler.tree.walk import escapes, nested, operands, terminates, walk
+from msimd_build.compiler.tree.walk import bodies, operands, terminates, walk
 from msimd_build.compiler.vectoriser import lane_operations, serial
 from msimd_build.compiler.vectoriser.accumulators import Accumulator
 from msimd_build.compiler.vectoriser.memory import Memory
@@ -61,6 +61,7 @@ class Control:
         self.loops: set[s.Label] = set()
         self.absent: dict[s.Label, s.Cell] = {}  # the lanes that have yet to arrive
         self.cells: dict[Value, s.Cell] = {}  # of the labels' varying values
+        self._known_exits: dict[s.Statement, dict[s.Label, bool]] = {}
 
     def run(self, body: s.Body, mask: Mask, unlikely: bool = False) -> None:
         outer = self.mask, self.skip
@@ -212,14 +213,23 @@ class Control:
     def _receive(self, label: s.Label) -> None:
         self.widen.known |= {value: self.out.get(self.cells[value]) for value in label.values if value in self.cells}
 
+    def _exits(self, statement: s.Statement) -> dict[s.Label, bool]:
+        """The labels outside the statement that it jumps to, and whether some lanes may go while others stay."""
+        if isinstance(statement, s.Jump):
+            return {statement.label: False}
+        if statement not in self._known_exits:
+            exits: dict[s.Label, bool] = {}
+            parts_lanes = self.uniformity.parts_lanes(statement)
+            for inner in chain(*bodies(statement)):
+                for label, is_partial in self._exits(inner).items():
+                    exits[label] = exits.get(label, False) or is_partial or parts_lanes
+            if isinstance(statement, s.Block | s.Loop | s.For):
+                exits.pop(statement.label, None)
+            self._known_exits[statement] = exits
+        return self._known_exits[statement]
+
     def _drop_leavers(self, statement: s.Statement) -> None:
         """Takes out of the mask the lanes that may have jumped out of the statement while others stayed."""
-        outside = set(escapes([statement]))
-        left = dict.fromkeys(
-            jump.label
-            for jump, around in (nested([statement]) if outside else ())
-            if isinstance(jump, s.Jump) and jump.label in outside and any(map(self.uniformity.parts_lanes, around))
-        )
-        if left:
+        if left := [label for label, is_partial in self._exits(statement).items() if is_partial]:
             absent = {label: self.out.get(self.absent[label]) for label in left}
             self.mask = Mask(self.mask.conditions, {**self.mask.absent, **absent})

@@ -13,7 +13,7 @@ from msimd_build.compiler.tree.folding import const
 from msimd_build.compiler.tree.reductions import accumulated, combine, identity, is_ordered, with_initial
 from msimd_build.compiler.tree.types import BOOL, Shape
 from msimd_build.compiler.tree.values import Value
-from msimd_build.compiler.tree.walk import contains, rewrite, rewrite_values
+from msimd_build.compiler.tree.walk import contains, rewrite, rewrite_values, walk
 from msimd_build.compiler.vectoriser.accumulators import Accumulator, Best, Extreme, Lanes, Unordered
 from msimd_build.compiler.vectoriser.control import Control, Mask
 from msimd_build.compiler.vectoriser.memory import Memory
@@ -25,6 +25,9 @@ from msimd_build.compiler.vectoriser.tuning.estimates import estimate_quotients
 from msimd_build.compiler.vectoriser.tuning.narrowing import Narrowing
 from msimd_build.compiler.vectoriser.tuning.shortcuts import take_shortcuts
 from msimd_build.compiler.vectoriser.widening import Widening
+
+# The time that LLVM spends on a counted loop grows with the square of its exits. Past so many, it is shown no counter.
+_MOST_EXITS = 48
 
 
 class Schedule:
@@ -130,6 +133,8 @@ class Schedule:
     def _scalar(self, stop: Value, is_rare: bool, is_alone: bool) -> None:
         out, first = self.out, self.out.get(self.next)
         body = self.loop.body if is_alone else rewrite(self.loop.body, _left_alone)
+        if sum(isinstance(each, s.Check) for each in walk(body)) > _MOST_EXITS:
+            body = rewrite_values(body, ops.Rewriter({self.loop.index: ops.opaque(self.loop.index)}))
         with out.when(ops.lt(first, stop), unlikely=is_rare):
             for ring in self.rings.values():
                 ring.bring(out, "memory")

@@ -32,9 +32,9 @@ def carry_masks_in_lanes(body: s.Body, lane_bits: int) -> s.Body:
     def widen(statement: s.Statement) -> s.Body:
         match statement := with_operands(statement, values):
             case s.Set(cell, mask) if cell in cells:
-                return [s.Set(cells[cell], vectors.opaque(lanes_of(mask)), site=statement.site)]
+                return [s.Set(cells[cell], ops.opaque(lanes_of(mask)), site=statement.site)]
             case s.Get(result, cell) if cell in cells:
-                values.known[result] = as_mask(vectors.opaque(held := temp(cells[cell].type)))
+                values.known[result] = as_mask(ops.opaque(held := temp(cells[cell].type)))
                 return [s.Get(held, cells[cell], site=statement.site)]
         return [statement]
 
