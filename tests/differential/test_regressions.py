@@ -4,6 +4,8 @@ import re
 
 import pytest
 from differential.comparison import TARGETS, Build, Program, compare
+from differential.emulation import ARM_TARGETS, emulated_arm
+from support.rigs import rig
 
 KERNELS = """
 @kernel(width=8)
@@ -34,6 +36,14 @@ def short_strided_load_is_no_table(n: i64, offset: i64, by3: Array[f32], x_out: 
 def abs_of_what_narrows_to_unsigned(n: i64, x_a: Array[u8], x_b: Array[u8], x_out: Array[u8]):
     for i in foreach(n):
         x_out[i] = abs(x_a[i] | x_b[i])
+
+@kernel
+def best_of_doubles_compares_a_single_lane(n: i64, x: Array[f64]):
+    best = 0.0
+    for i in foreach(n):
+        if x[i] >= best:
+            best = x[i]
+    return best
 """
 SOURCES = {re.findall(r"def (\w+)", text)[-1]: text + "\n" for text in KERNELS.strip().split("\n\n")}
 
@@ -47,3 +57,10 @@ def findings():
 def test_it_agrees_with_the_reference(name, findings):
     failures = [str(finding) for finding in findings if finding.program.name == name]
     assert not failures, failures[0]
+
+
+@pytest.mark.rig
+def test_they_agree_on_arm():
+    builds = [Build(ARM_TARGETS[0]), Build(ARM_TARGETS[-1], 1)]
+    failures = compare([Program(source) for source in SOURCES.values()], builds, emulated_arm(rig("aarch64")))
+    assert not failures, str(failures[0])

@@ -20,6 +20,17 @@ def with_quiet_comparisons(module: str) -> str:
     return "\ndefine ".join(map(_in_function, module.split("\ndefine ")))
 
 
+def _quietened(name: str, type: str, operand: str) -> list[str]:
+    if not type.startswith("<1 x "):
+        return [f"  {name} = call {type} @llvm.canonicalize({type} {operand})"]
+    scalar = type[5:-1]  # LLVM aborts on a vector of one double for Arm
+    return [
+        f"  {name}.lane = extractelement {type} {operand}, i32 0",
+        *_quietened(f"{name}.scalar", scalar, f"{name}.lane"),
+        f"  {name} = insertelement {type} poison, {scalar} {name}.scalar, i32 0",
+    ]
+
+
 def _in_function(text: str) -> str:
     quiet = set(_ARITHMETIC.findall(text))
     combined = {name for line in _LOGIC.findall(text) for name in re.findall(_NAME, line)}
@@ -33,7 +44,7 @@ def _in_function(text: str) -> str:
         for position, operand in enumerate(operands):
             if operand.startswith("%") and operand not in quiet:
                 operands[position] = f"%quiet{position}.{result[1:]}"
-                lines.append(f"  {operands[position]} = call {type} @llvm.canonicalize({type} {operand})")
+                lines += _quietened(operands[position], type, operand)
         return "\n".join([*lines, f"  {result} = fcmp {found['flags']}{found['test']} {type} {', '.join(operands)}"])
 
     return _COMPARISON.sub(quieten, text)
