@@ -104,7 +104,7 @@ def _try_best(frame: Frame, test: ast.expr, body: list[ast.stmt]) -> bool:
             sides = (each.left, each.comparators[0])
             for key, best, better in zip(sides, sides[::-1], _COMPARISONS[type(each.ops[0])], strict=True):
                 if isinstance(best, ast.Name) and best.id in updates and ast.dump(updates[best.id]) == ast.dump(key):
-                    _best(frame, tests, position, best.id, better, updates)
+                    _best(frame, tests, position, best.id, better, updates | {best.id: key})
                     return True
     return False
 
