@@ -46,12 +46,14 @@ def is_kernel_module(path: Path) -> bool:
             tree = ast.parse(data)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return bool(_LOOKS_LIKE_OUR_IMPORT.search(unpadded))
-    return any(f"{name}.".startswith(f"{_LANGUAGE}.") for name in _top_level_imports(tree))
+    return any(f"{name}.".startswith(f"{_LANGUAGE}.") for name in _top_level_imports(tree.body))
 
 
-def _top_level_imports(tree: ast.Module) -> Iterator[str]:
-    for statement in tree.body:
+def _top_level_imports(body: list[ast.stmt]) -> Iterator[str]:
+    for statement in body:
         match statement:
+            case ast.Try(guarded):  # The compiler refuses it. Passed over, the module would be shipped unbuilt.
+                yield from _top_level_imports(guarded)
             case ast.Import(aliases):
                 yield from (alias.name for alias in aliases)
             case ast.ImportFrom(module, aliases, 0):

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -25,8 +25,9 @@ def read_settings(pyproject: Path) -> Settings | None:
     tools = file.content.get("tool", {})
     table = tools.get("msimd")
     if table is None:
-        for name in filter(_MISSPELT_TABLE.fullmatch, tools):
-            raise error(f"msimd-build does not read [tool.{name}]", "call the table [tool.msimd]", file.locate(name))
+        for path in _misspelt_tables(file.content):
+            cause = f"msimd-build does not read [{'.'.join(path)}]"
+            raise error(cause, "call the table [tool.msimd]", file.locate(path[-1]))
         return None
     location = file.locate("msimd")
     if not isinstance(table, dict):
@@ -41,6 +42,16 @@ def read_settings(pyproject: Path) -> Settings | None:
     if problems:
         raise UserError(*problems)
     return with_environment(Settings(location=location, **fields))
+
+
+def _misspelt_tables(content: dict[str, Any]) -> Iterator[tuple[str, ...]]:
+    """A name that is only near ours may be another tool's, so it counts only if the table's keys are ours too."""
+    parents = {(name,): table for name, table in content.items() if nearest(name.lower(), ["tool"])}
+    for path, parent in ({(): content} | parents).items():
+        for name, table in parent.items() if isinstance(parent, dict) else ():
+            has_our_keys = isinstance(table, dict) and table.keys() <= _READERS.keys()
+            if _MISSPELT_TABLE.fullmatch(name) or (has_our_keys and nearest(name.lower(), ["msimd"])):
+                yield (*path, name)
 
 
 def with_environment(settings: Settings) -> Settings:

@@ -23,6 +23,7 @@ def found(folder, files, *patterns):
         "from msimd_build import (\n    lang as language,\n)",
         '"""Doc."""; from msimd_build.lang import *; raise SystemExit',
         KERNELS + "def broken(:",
+        f"try:\n    {KERNELS}except ImportError:\n    pass",
         b"\xef\xbb\xbf" + KERNELS.replace("\n", "\r\n").encode(),
         b"# coding: latin-1\n# \xe9\n" + KERNELS.encode(),
         KERNELS.encode("utf-16"),
@@ -42,6 +43,7 @@ def test_a_kernel_module(tmp_path, text):
         "import msimd_build.language",
         "from .msimd_build import lang",
         f"def later():\n    {KERNELS}",
+        f"if TYPE_CHECKING:\n    {KERNELS}",
         "print 'msimd_build'",
     ],
 )

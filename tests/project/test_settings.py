@@ -86,10 +86,16 @@ def test_mistakes_have_a_place_and_a_remedy(read, text, place, words):
     assert words in str(caught.value)
 
 
-@pytest.mark.parametrize("name", ["msimd-build", "msimd_build", "MSIMD"])
+@pytest.mark.parametrize(
+    "name", ["tool.msimd-build", "tool.msimd_build", "tool.MSIMD", "tool.msmid", "tools.msimd", "Tool.msimd", "msimd"]
+)
 def test_a_misnamed_table_is_not_ignored(read, name):
-    with pytest.raises(UserError, match=r"(?s)pyproject.toml:1:2: .*call the table \[tool\.msimd\]"):
-        read("", head=f"[tool.{name}]")
+    with pytest.raises(UserError, match=rf"(?s)pyproject.toml:1:.*read \[{name}\].*call the table \[tool\.msimd\]"):
+        read("targets = []", head=f"[{name}]\n")
+
+
+def test_another_tool_may_have_a_name_near_ours(read):
+    assert read("lanes = 8", head="[tool.simd]\n") is None
 
 
 def test_all_mistakes_are_reported_at_once(read):

@@ -162,6 +162,24 @@ def test_nothing_to_build(project):
     assert "pyproject.toml:7:2: error: [tool.msimd] has nothing to build" in message and "none in pkg" in message
 
 
+def test_a_kernel_module_that_setuptools_leaves_out(project):
+    setup = 'import setuptools; setuptools.setup(packages=["pkg"])'
+    files = {"pkg/__init__.py": "", "pkg/sub/k.py": KERNEL, "setup.py": setup}
+    assert "setuptools leaves pkg.sub.k out of the wheel" in refusal(project(files))
+
+
+def test_a_guarded_import_is_not_shipped_unbuilt(project):
+    guarded = "try:\n    " + KERNEL.replace("\n", "\nexcept ImportError:\n    pass\n", 1)
+    message = refusal(project({"pkg/k.py": KERNEL, "pkg/guarded.py": guarded}))
+    assert "pkg/guarded.py:1:1: error: a kernel module's imports cannot be inside `try`" in message
+    assert message.count("error: ") == 1
+
+
+def test_a_setuptools_that_is_too_old(project):
+    setup = "import setuptools; setuptools.__version__ = '65.5.0'; setuptools.setup()"
+    assert "needs setuptools 77 or later" in refusal(project({"pkg/k.py": KERNEL, "setup.py": setup}))
+
+
 def test_an_extern_outside_the_project(project):
     kernel = 'from msimd_build.lang import extern\n@extern("../../far.c")\ndef far() -> None: ...\n'
     assert "is outside the project" in refusal(project({"pkg/k.py": kernel, "../far.c": "void far(void) {}"}))

@@ -131,6 +131,13 @@ class Modules:
                 if evaluate(frame, declared) not in (Builtin("Final"), Builtin("TypeAlias")):
                     constant = conformed(frame, constant, annotation(frame, declared), f"'{name}'")
                 _bind_constant(names, target, constant)
+            case ast.Try([ast.Import() | ast.ImportFrom(), *_]):
+                for guarded in node.body:  # so that each use of a name is not reported too
+                    self._declare(frame, guarded)
+                raise error(
+                    "a kernel module's imports cannot be inside `try`",
+                    "import it plainly: the built module takes this file's place, and does not need msimd-build",
+                )
             case _:
                 raise error("this cannot be at the top of a kernel module", _MOVE_IT)
 

@@ -6,6 +6,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+import setuptools
 from setuptools import Distribution
 from setuptools.command.build_py import build_py
 
@@ -13,7 +14,9 @@ from msimd_build.errors import error
 from msimd_build.integrations.setuptools.freezing import announce_hooks
 from msimd_build.integrations.setuptools.reporting import without_traceback
 from msimd_build.integrations.setuptools.wheel_tag import choose_tag
-from msimd_build.project import Settings, kernel_modules, read_settings
+from msimd_build.project import Settings, checkout_modules, is_kernel_module, kernel_modules, read_settings
+
+_OLDEST_SETUPTOOLS = 77
 
 
 @without_traceback()
@@ -21,10 +24,16 @@ def configure(distribution: Distribution, pyproject: Path) -> None:
     settings = read_settings(pyproject)
     if settings is None:
         return
+    if int(setuptools.__version__.partition(".")[0]) < _OLDEST_SETUPTOOLS:
+        raise error(
+            f"msimd-build needs setuptools {_OLDEST_SETUPTOOLS} or later, and this build has {setuptools.__version__}",
+            f'require "setuptools>={_OLDEST_SETUPTOOLS}"; without build isolation, `pip install --upgrade setuptools`',
+            settings.location,
+        )
     distribution.set_defaults()  # type: ignore[attr-defined]  # discovers the packages
     kernels = kernel_modules(_python_modules(distribution), settings)
     if not kernels and not settings.extensions:
-        raise error("[tool.msimd] has nothing to build", _what_to_add(distribution), settings.location)
+        raise error("[tool.msimd] has nothing to build", _what_to_add(distribution, pyproject), settings.location)
     if kernels and not settings.objects:
         _request_llvmlite(distribution)
     choose_tag(distribution, only_kernels=not settings.extensions and not distribution.has_ext_modules())
@@ -43,7 +52,9 @@ def _python_modules(distribution: Distribution) -> dict[str, Path]:
     return {f"{package}.{name}".lstrip("."): Path(file) for package, name, file in finder.find_all_modules()}
 
 
-def _what_to_add(distribution: Distribution) -> str:
+def _what_to_add(distribution: Distribution, pyproject: Path) -> str:
+    if unshipped := [name for name, path in checkout_modules(pyproject.parent).items() if is_kernel_module(path)]:
+        return f"setuptools leaves {unshipped[0]} out of the wheel: add it to `packages` or `py-modules`"
     if distribution.ext_modules:
         return 'add extensions = ["*"], to build the extension modules for each target'
     searched = ", ".join(sorted([*(distribution.packages or ()), *(distribution.py_modules or ())]))
