@@ -16,7 +16,7 @@ _CHOOSES_CPU = re.compile(r"(/clang:)?-m(arch|cpu)=|[-/]arch:")
 _TURNS_OFF = re.compile(r"(/clang:)?-mno-")
 
 
-def variant_flags(build: Build, target: Target, *, debug: bool = False) -> Command:
+def variant_flags(build: Build, target: Target, *, debug: bool) -> Command:
     """To go last when compiling, after the project's flags have been through `flags.without_isa`."""
     toolchain = build.toolchain_for(target)
     flags = target_flags(toolchain, target, fp_contract=build.settings.fp_contract)
@@ -36,7 +36,7 @@ def with_own_isa(flags: Sequence[str], ours: Sequence[str], own: Sequence[str]) 
     return (*(flag for flag in flags if flag not in contrary), *own)
 
 
-def variant_link_flags(build: Build, target: Target, *, debug: bool = True) -> Command:
+def variant_link_flags(build: Build, target: Target, *, debug: bool) -> Command:
     """To go last when linking. With link-time optimisation, that is when the code is generated."""
     toolchain = build.toolchain_for(target)
     if toolchain.msvc_syntax:

@@ -13,11 +13,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from msimd_build.errors import error
 from msimd_build.pipeline.programs import failure, run
-from msimd_build.targets import Family, architecture
+from msimd_build.targets import Family, architecture, predefined_macros
 
 Command = tuple[str, ...]
 System = Literal["linux", "macos", "windows", "mingw"]  # "linux" stands for every system with ELF files
+
+FREE_THREADED = bool(sysconfig.get_config_var("Py_GIL_DISABLED"))
+OLDEST_PYTHON = (3, 11)  # of the stable ABI that loaders and kernel modules use
 
 
 @dataclass(frozen=True)
@@ -91,7 +95,7 @@ def triple_for(arch: str, system: System) -> str:
 
 def extension_suffix(toolchain: Toolchain) -> str:
     """How the name of a kernel module's file ends."""
-    if sysconfig.get_config_var("Py_GIL_DISABLED"):
+    if FREE_THREADED:
         return str(sysconfig.get_config_var("EXT_SUFFIX"))
     return ".pyd" if toolchain.system in ("windows", "mingw") else ".abi3.so"
 
@@ -124,7 +128,7 @@ def predefined(command: Command, search_path: str | None, language: str = "c") -
         result = run([*command, *arguments], search_path)
     if result.returncode:
         raise failure("the compiler refuses its flags", result, "check CC, CXX and their flags")
-    return dict(re.findall(r"^#define (\w+) ?(.*)", result.stdout, re.MULTILINE))
+    return predefined_macros(result.stdout)
 
 
 def source_argument(path: Path) -> str:
@@ -139,7 +143,10 @@ def _from_environment(program: str, flags: str, usual: str) -> list[str]:
 
 def _words(variable: str) -> list[str]:
     text = os.environ.get(variable, "")
-    return shlex.split(text.replace("\\", "\\\\") if sys.platform == "win32" else text)
+    try:
+        return shlex.split(text.replace("\\", "\\\\") if sys.platform == "win32" else text)
+    except ValueError as problem:
+        raise error(f"{variable} cannot be split into words: {problem}", "quote it as a shell would need") from None
 
 
 def _python_includes() -> list[Path]:

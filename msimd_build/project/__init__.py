@@ -1,15 +1,14 @@
 """What a project asks for: its `[tool.msimd]` table, the build-time variables, and its kernel modules."""
 
 from msimd_build.project.discovery import is_kernel_module, kernel_modules, python_modules
-from msimd_build.project.layout import checkout_modules, module_name, nearest_pyproject, settings_near
+from msimd_build.project.layout import checkout_modules, module_name, nearest_pyproject, settings_near, settings_of
 from msimd_build.project.reading import read_settings, with_environment
 from msimd_build.project.settings import Pattern, Settings, matching
-from msimd_build.project.variants import Variants, variants_for
+from msimd_build.project.variants import variants_for
 
 __all__ = [
     "Pattern",
     "Settings",
-    "Variants",
     "checkout_modules",
     "is_kernel_module",
     "kernel_modules",
@@ -19,6 +18,7 @@ __all__ = [
     "python_modules",
     "read_settings",
     "settings_near",
+    "settings_of",
     "variants_for",
     "with_environment",
 ]

@@ -27,10 +27,14 @@ def nearest_pyproject(path: Path) -> Path | None:
     return next((file for folder in (path, *path.parents) if (file := folder / "pyproject.toml").is_file()), None)
 
 
-def settings_near(path: Path) -> Settings:
-    """Those of the project that holds the path, or else the defaults."""
-    pyproject = nearest_pyproject(path)
+def settings_of(pyproject: Path | None) -> Settings:
+    """The defaults, if there is no file or it has no table."""
     return (pyproject and read_settings(pyproject)) or with_environment(Settings())
+
+
+def settings_near(path: Path) -> Settings:
+    """Those of the project that holds the path."""
+    return settings_of(nearest_pyproject(path))
 
 
 def module_name(path: Path) -> str:

@@ -11,10 +11,6 @@ class Variants:
     targets: tuple[Target, ...]  # best first, so the baseline is last
     notes: tuple[str, ...]
 
-    @property
-    def baseline(self) -> Target:
-        return self.targets[-1]
-
 
 def variants_for(settings: Settings, arch: str) -> Variants:
     lowest = floor(arch)

@@ -47,15 +47,15 @@ def llvm_features(target: Target) -> str:
     return ",".join(f"+{name}" for name in sorted(target.features | crc32))
 
 
-def compiler_flags(target: Target, family: Family, earlier: Iterable[str] = ()) -> list[str]:
+def compiler_flags(target: Target, family: Family) -> list[str]:
     """Flags that give exactly the target when they come last.
 
-    They undo any -march and the -m flags that all compilers know. To undo the newest too, pass the `earlier` flags.
+    They undo any -march and the -m flags that all compilers know. The pipeline takes the newer ones off the command.
     """
     if family == "msvc":
         return [option for option, name in _MSVC_OPTIONS.items() if target.includes(parse_target(name))][:1]
     if target.arch == X86_64.name:
-        flags = _x86_flags(target, set(earlier))
+        flags = _x86_flags(target)
     elif target.arch == AARCH64.name:
         flags = _arm_flags(target, family)
     else:
@@ -63,12 +63,9 @@ def compiler_flags(target: Target, family: Family, earlier: Iterable[str] = ()) 
     return [f"/clang:{flag}" for flag in flags] if family == "clang-cl" else flags
 
 
-def _x86_flags(target: Target, earlier: set[str]) -> list[str]:
+def _x86_flags(target: Target) -> list[str]:
     # A later -march does not undo -mavx2. Only turning the feature off does, and compilers differ in what goes with it.
-    absent = [feature for feature in X86_64.table if feature.name not in target.features]
-    off = [each.flag for each in absent if not each.recent]
-    rare = [*(each.flag for each in absent if each.recent), *_X86_STRAYS]
-    off += [flag for flag in rare if f"-m{flag}" in earlier]
+    off = [feature.flag for feature in X86_64.table if feature.name not in target.features and not feature.recent]
     on = [feature.flag for feature in X86_64.table if feature.name in target.features]
     return ["-march=x86-64", *(f"-mno-{flag}" for flag in off), *(f"-m{flag}" for flag in on)]
 
@@ -82,9 +79,9 @@ def _arm_flags(target: Target, family: Family) -> list[str]:
     return [f"-march={march}"] if family == "gcc" else ["-mcpu=generic", f"-march={march}"]
 
 
-def predefined_macros(output: str) -> frozenset[str]:
-    """The names in what `cc -dM -E` prints."""
-    return frozenset(re.findall(r"^#define (\w+)", output, re.MULTILINE))
+def predefined_macros(output: str) -> dict[str, str]:
+    """The names and values in what `cc -dM -E` prints."""
+    return dict(re.findall(r"^#define (\w+) ?(.*)", output, re.MULTILINE))
 
 
 def features_beyond(target: Target, macros: Iterable[str]) -> list[str]:

@@ -41,6 +41,20 @@ def test_archflags(monkeypatch, archflags, archs):
     assert [toolchain.arch for toolchain in find_toolchains()] == archs
 
 
+def test_flags_that_ours_do_not_undo_are_taken_off(monkeypatch):
+    monkeypatch.setenv("CC", require("x86_64-linux-gnu-gcc"))
+    monkeypatch.setenv("CFLAGS", "-mavxvnni -mavx512bf16 -mfma4 -mxop -mtbm -msse4a")
+    (toolchain,) = find_toolchains()
+    target = parse_target("x86-64-v4")
+    verify([*plain(toolchain.cc, toolchain), *target_flags(toolchain, target)], toolchain, target)
+
+
+def test_a_quote_left_open_names_its_variable(monkeypatch):
+    monkeypatch.setenv("CFLAGS", "-I/home/o'brien/include")
+    with pytest.raises(UserError, match="CFLAGS cannot be split into words: No closing quotation"):
+        find_toolchains()
+
+
 def test_archflags_mean_nothing_off_macos(monkeypatch):
     monkeypatch.setenv("ARCHFLAGS", "-arch x86_64 -arch arm64")
     assert len(find_toolchains([require("aarch64-linux-gnu-gcc")])) == 1

@@ -22,7 +22,7 @@ from msimd_build.targets import (
 
 GCC = {"x86_64": "x86_64-linux-gnu-gcc", "aarch64": "aarch64-linux-gnu-gcc"}
 HOSTILE = {
-    "x86_64": ["-march=sapphirerapids", "-mavx2", "-mfma4", "-mavx512vbmi", "-mbmi2", "-mavxvnni", "-mno-sse4.1"],
+    "x86_64": ["-march=sapphirerapids", "-mavx2", "-mavx512vbmi", "-mbmi2", "-mno-sse4.1"],
     "aarch64": ["-mcpu=neoverse-v1", "-march=armv9-a+i8mm"],
 }
 # What compilers report beside the table's features: parts of the floor or of a listed feature, hints, and non-features.
@@ -49,7 +49,7 @@ def output(*arguments, source=""):
 
 @cache
 def macros(family, arch, *flags):
-    return predefined_macros(output(*command(family, arch), *flags, "-dM", "-E"))
+    return set(predefined_macros(output(*command(family, arch), *flags, "-dM", "-E")))
 
 
 def feature_macros(names):
@@ -62,7 +62,7 @@ def test_flags_give_exactly_the_target_whatever_came_before(family, arch):
     table = architecture(arch)
     at_floor = macros(family, arch, *compiler_flags(floor(arch), family))
     for target in targets_of(arch):
-        defined = macros(family, arch, *HOSTILE[arch], *compiler_flags(target, family, HOSTILE[arch]))
+        defined = macros(family, arch, *HOSTILE[arch], *compiler_flags(target, family))
         assert features_beyond(target, defined) == [], target
         own = [table.features[name] for name in target.features]
         unlisted = feature_macros(defined - at_floor) - {each.macro for each in own} - HARMLESS_MACROS[arch]

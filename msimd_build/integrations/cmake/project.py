@@ -1,7 +1,6 @@
 """The project that CMake is configuring: its settings, its compilers, and where its wheel's root is."""
 
 import os
-import sysconfig
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,9 +9,8 @@ from msimd_build.integrations.cmake import scikit_build
 from msimd_build.integrations.cmake.command_line import split
 from msimd_build.integrations.cmake.request import Section
 from msimd_build.pipeline import Build, find_toolchains
-from msimd_build.project import Settings, read_settings, with_environment
-
-_OLDEST_PYTHON = (3, 11)  # of the stable ABI that loaders and kernel modules use
+from msimd_build.pipeline.toolchain import FREE_THREADED, OLDEST_PYTHON
+from msimd_build.project import nearest_pyproject, settings_of
 
 
 @dataclass(frozen=True)
@@ -50,7 +48,7 @@ class Project:
 
 def read_project(variables: Section) -> Project:
     pyproject = _find_pyproject(variables)
-    settings = (pyproject and read_settings(pyproject)) or with_environment(Settings())
+    settings = settings_of(pyproject)
     _check_wheel_tag(variables, pyproject)
     toolchains = find_toolchains(
         variables["C"],
@@ -69,18 +67,16 @@ def _find_pyproject(variables: Section) -> Path | None:
         if not path.is_file():
             raise error(f"MSIMD_PYPROJECT names {path}, which is not a file", "set it to the path of pyproject.toml")
         return path
-    start = Path(variables.one("CMAKE_CURRENT_SOURCE_DIR"))
-    candidates = (folder / "pyproject.toml" for folder in (start, *start.parents))
-    return next((path for path in candidates if path.is_file()), None)
+    return nearest_pyproject(Path(variables.one("CMAKE_CURRENT_SOURCE_DIR")))
 
 
 def _check_wheel_tag(variables: Section, pyproject: Path | None) -> None:
     """scikit-build-core tags the wheel as it is told, and pip would install it where the loader cannot start."""
-    remedy = 'set wheel.py-api = "cp{}{}" or later under [tool.scikit-build], or remove it'.format(*_OLDEST_PYTHON)
+    remedy = 'set wheel.py-api = "cp{}{}" or later under [tool.scikit-build], or remove it'.format(*OLDEST_PYTHON)
     if stated := variables.one("SKBUILD_SABI_VERSION"):
-        if sysconfig.get_config_var("Py_GIL_DISABLED"):
+        if FREE_THREADED:
             raise error("the loader does not use the stable ABI of free-threaded Python", "remove it from wheel.py-api")
-        if tuple(map(int, stated.split("."))) < _OLDEST_PYTHON:
+        if tuple(map(int, stated.split("."))) < OLDEST_PYTHON:
             raise error(f"the wheel would be tagged for Python {stated}, which is too old for the loader", remedy)
     elif variables["SKBUILD_STATE"] and pyproject and scikit_build.python_api(pyproject).startswith("py"):
         raise error("wheel.py-api would tag the wheel for any Python, but the loader is a CPython extension", remedy)
