@@ -9,6 +9,10 @@ from msimd_build.targets import Target
 
 Number = bool | int | float
 
+# How the names of externs' files may end, besides ".c".
+CXX_SUFFIXES = (".cc", ".cpp", ".cxx")
+IR_SUFFIXES = (".ll", ".bc")
+
 
 @dataclass(frozen=True)
 class KernelSource:
@@ -50,6 +54,11 @@ class Specialisation:
     contiguous: frozenset[int]  # positions of the arrays whose rows must have no gaps between them
     in_place: frozenset[tuple[int, int]]  # (input, output) positions that may be one view, with no copy
 
+    @property
+    def results(self) -> tuple[ValueType, ...]:
+        """The type of each value that it returns, whether or not they are in a tuple."""
+        return self.result if isinstance(self.result, tuple) else () if self.result is None else (self.result,)
+
 
 @dataclass(frozen=True)
 class Kernel:
@@ -79,3 +88,9 @@ class ModuleInterface:
     externs: tuple[ExternBody, ...]
     sources: tuple[Path, ...]  # its own file, then the kernel modules that it imports at any depth
     uses_threads: bool
+
+    @property
+    def returns_arrays(self) -> bool:
+        """Only then does it need NumPy."""
+        results = (each.results for kernel in self.kernels for each in kernel.specialisations)
+        return any(isinstance(type_, ArrayType) for types in results for type_ in types)

@@ -36,12 +36,9 @@ _NUMPY_KINDS = {"i": "int", "u": "uint", "f": "float"}
 
 def stub_source(interface: ModuleInterface) -> str:
     functions = [_function(kernel) for kernel in interface.kernels]
-    returns_arrays = any(
-        isinstance(type_, ArrayType) for kernel in interface.kernels for types in _results(kernel) for type_ in types
-    )
     sections = [
         _docstring(interface.doc),
-        _IMPORTS + (_NUMPY_IMPORTS if returns_arrays else ""),
+        _IMPORTS + (_NUMPY_IMPORTS if interface.returns_arrays else ""),
         _DEFINITIONS,
         "" if interface.exported is None else f"__all__ = {list(interface.exported)!r}\n",
         "".join(f"{name}: _builtins.{type(value).__name__}\n" for name, value in interface.constants),
@@ -69,8 +66,7 @@ def _function(kernel: Kernel) -> str:
 
 def _results(kernel: Kernel) -> list[tuple[ValueType, ...]]:
     """For each value that a kernel returns, its type in each specialisation."""
-    results = [specialisation.result for specialisation in kernel.specialisations]
-    return list(zip(*(r if isinstance(r, tuple) else () if r is None else (r,) for r in results), strict=True))
+    return list(zip(*(specialisation.results for specialisation in kernel.specialisations), strict=True))
 
 
 def _accepted(types: Sequence[ValueType]) -> str:

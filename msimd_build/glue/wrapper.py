@@ -79,8 +79,6 @@ def _stand_in(kernel: Kernel, signature: str) -> str:
 
 
 def _specialisation(specialisation: Specialisation) -> str:
-    result = specialisation.result
-    results = result if isinstance(result, tuple) else () if result is None else (result,)
     parameters = [
         _type(type_, is_output=index in specialisation.outputs, needs_dense=index in specialisation.contiguous)
         for index, type_ in enumerate(specialisation.parameters)
@@ -88,9 +86,9 @@ def _specialisation(specialisation: Specialisation) -> str:
     return _struct(
         entry=specialisation.symbol,
         parameters=_array("msimd_type", parameters),
-        results=_array("msimd_type", map(_type, results)),
-        result_count=len(results),
-        returns_tuple=isinstance(result, tuple),
+        results=_array("msimd_type", map(_type, specialisation.results)),
+        result_count=len(specialisation.results),
+        returns_tuple=isinstance(specialisation.result, tuple),
         in_place=_array("msimd_pair", (_struct(input=i, output=o) for i, o in sorted(specialisation.in_place))),
         in_place_count=len(specialisation.in_place),
     )

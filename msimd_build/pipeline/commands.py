@@ -7,22 +7,17 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from msimd_build.glue.wrapper import RUNTIME
+from msimd_build.pipeline.externs import is_cxx
 from msimd_build.pipeline.flags import plain, target_flags
-from msimd_build.pipeline.toolchain import Command, Toolchain, source_argument
+from msimd_build.pipeline.toolchain import FREE_THREADED, Command, Toolchain, source_argument
 from msimd_build.targets import Target
-
-_FREE_THREADED = bool(sysconfig.get_config_var("Py_GIL_DISABLED"))
-
-
-def is_cxx(source: Path) -> bool:
-    return source.suffix.lower() in (".cc", ".cpp", ".cxx")
 
 
 def runtime_compiler(toolchain: Toolchain, target: Target) -> Command:
     """For C that uses Python's API."""
     includes = [f"-I{folder}" for folder in (RUNTIME, *toolchain.python_includes)]
     # Windows has one pyconfig.h for both kinds of Python.
-    threading = ["-DPy_GIL_DISABLED=1"] if _FREE_THREADED and toolchain.system in ("windows", "mingw") else []
+    threading = ["-DPy_GIL_DISABLED=1"] if FREE_THREADED and toolchain.system in ("windows", "mingw") else []
     options = ["/O2", "/std:c11"] if toolchain.msvc_syntax else ["-O2", "-std=gnu11"]
     return (*_compiler(toolchain, toolchain.cc), *options, *includes, *threading, *target_flags(toolchain, target))
 
@@ -68,7 +63,7 @@ def link_command(
         case "macos":
             ours = ["-bundle", *([] if complete else ["-undefined", "dynamic_lookup"]), *_deployment_target(toolchain)]
         case "mingw" | "windows":
-            python = f"python3{sys.version_info.minor}t" if _FREE_THREADED else "python3"
+            python = f"python3{sys.version_info.minor}t" if FREE_THREADED else "python3"
             ours = ["-shared", f"-L{python_libraries}", f"-l{python}"]
             reproducible = "-Wl,--no-insert-timestamp,--disable-auto-image-base"
             ours += ["-static", reproducible] if toolchain.system == "mingw" else ["-Wl,/Brepro"]

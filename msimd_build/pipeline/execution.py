@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
-from msimd_build.pipeline.commands import compile_arguments, is_cxx, link_command
+from msimd_build.pipeline.commands import compile_arguments, link_command
 from msimd_build.pipeline.delivery import deliver, replacing
-from msimd_build.pipeline.externs import check_definitions
+from msimd_build.pipeline.externs import check_definitions, is_cxx
 from msimd_build.pipeline.flags import verify
 from msimd_build.pipeline.plan import Compile, Generate, Link, Merge, Plan, Step, Write, inputs_of
 from msimd_build.pipeline.programs import failure, run

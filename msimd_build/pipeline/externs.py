@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from msimd_build.compiler.interface import ExternBody, ModuleInterface
+from msimd_build.compiler.interface import CXX_SUFFIXES, IR_SUFFIXES, ExternBody, ModuleInterface
 from msimd_build.errors import Problem, UserError, nearest
 from msimd_build.pipeline.symbols import defined_symbols
 from msimd_build.targets import Target
@@ -14,8 +14,12 @@ from msimd_build.targets import Target
 _INCLUDE = re.compile(rb'^(?:\xef\xbb\xbf)?[ \t]*#[ \t]*include[ \t]*"([^"\r\n]+)"', re.MULTILINE)
 
 
+def is_cxx(path: Path) -> bool:
+    return path.suffix.lower() in CXX_SUFFIXES
+
+
 def is_ir(path: Path) -> bool:
-    return path.suffix.lower() in (".ll", ".bc")
+    return path.suffix.lower() in IR_SUFFIXES
 
 
 def bodies_by_file(interface: ModuleInterface, target: Target) -> dict[Path, tuple[ExternBody, ...]]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from msimd_build import compiler
-from msimd_build.compiler.interface import ArrayType, KernelSource, ModuleInterface
+from msimd_build.compiler.interface import KernelSource, ModuleInterface
 from msimd_build.glue import local_variants
 from msimd_build.glue.loader_table import loader_source, variant_filename
 from msimd_build.glue.manifest import Origin
@@ -15,8 +15,8 @@ from msimd_build.glue.pyinstaller_hook import hook_source
 from msimd_build.glue.stub import stub_source
 from msimd_build.glue.wrapper import RUNTIME, runtime_sources, wrapper_source
 from msimd_build.pipeline import objects
-from msimd_build.pipeline.commands import extern_compiler, is_cxx, runtime_compiler
-from msimd_build.pipeline.externs import bodies_by_file, is_ir, source_files
+from msimd_build.pipeline.commands import extern_compiler, runtime_compiler
+from msimd_build.pipeline.externs import bodies_by_file, is_cxx, is_ir, source_files
 from msimd_build.pipeline.origins import Watch, origin_of, shipped_externs, watched_files
 from msimd_build.pipeline.plan import Compile, Generate, Link, Merge, Plan, Step, Write
 from msimd_build.pipeline.toolchain import Toolchain
@@ -66,7 +66,7 @@ def plan_kernel_module(
         plan += Plan((written,), {loader.with_name(f"{source.path.stem}.pyi"): written.output})
     origin = origin_of(interface, fp_contract=build.settings.fp_contract) if build.settings.native else None
     shipped = shipped_externs(interface, loader) if origin and not watch else {}
-    imports = (*(["numpy"] if _returns_arrays(interface) else []), *(local_variants.IMPORTS if origin else []))
+    imports = (*(["numpy"] if interface.returns_arrays else []), *(local_variants.IMPORTS if origin else []))
     plan += Plan(products=shipped, imports={source.name: imports})
     watched = watched_files(interface, watch) if watch else None
     return plan + plan_loader(build, source.name, build.targets, loader, origin, watched)
@@ -137,13 +137,6 @@ def plan_hook(build: Build, module: str, folder: Path, imports: Sequence[str] = 
     select_module = [build.settings.select.partition(":")[0]] if build.settings.select else []
     hook = Write(build.folder(module) / "hook.py", hook_source(module, [*imports, *select_module]))
     return Plan((hook,), {folder / f"hook-{module}.py": hook.output})
-
-
-def _returns_arrays(interface: ModuleInterface) -> bool:
-    results = [each.result for kernel in interface.kernels for each in kernel.specialisations]
-    return any(
-        isinstance(item, ArrayType) for each in results for item in (each if isinstance(each, tuple) else [each])
-    )
 
 
 def _trial_link(link: Link, externs: Sequence[Compile | Generate]) -> list[Link]:

@@ -23,6 +23,7 @@ from msimd_build.compiler.frontend.operands import (
 )
 from msimd_build.compiler.frontend.promotion import Number
 from msimd_build.compiler.frontend.source import assigned_names, spelling
+from msimd_build.compiler.interface import CXX_SUFFIXES, IR_SUFFIXES
 from msimd_build.errors import Problem, UserError, error, nearest
 from msimd_build.targets import required_features
 
@@ -142,7 +143,7 @@ def _extern(frame: Frame, definition: Definition, call: ast.Call) -> Extern:
         raise error(
             "`@extern` takes a file's name", 'write `@extern("body.c")`, with `symbol="name"` if the name differs'
         )
-    if not file.text.lower().endswith((".c", ".cc", ".cpp", ".cxx", ".ll", ".bc")):
+    if not file.text.lower().endswith((".c", *CXX_SUFFIXES, *IR_SUFFIXES)):
         raise error(f"{file.text!r} is not a .c, .cpp, .ll or .bc file")
     if "\0" in file.text or not (frame.module.source.path.parent / file.text).is_file():
         raise error(f"there is no file {file.text!r}", "give its path relative to this module")
