@@ -9,6 +9,7 @@ from msimd_build.glue.c_text import init_symbol, string_literal
 from msimd_build.glue.manifest import Manifest, Origin, Variant
 from msimd_build.targets import ARCHITECTURES, Architecture, Feature, Target, architecture, best_first, floor
 from msimd_build.targets.names import feature_spellings, level_spellings, spelling_key
+from msimd_build.targets.overrides import features_by_key, levels_by_key
 
 _COMPILING_FOR = {
     "x86_64": "defined(__x86_64__) || defined(_M_X64)",
@@ -57,15 +58,12 @@ def loader_source(
 def architecture_table(table: Architecture) -> list[str]:
     """Defines `this_architecture`."""
     others = [other for other in ARCHITECTURES.values() if other is not table]
-    levels = {**level_spellings(table), "baseline": frozenset()}
-    features = {spelling: [name] for spelling, name in feature_spellings(table).items()}
-    if "avx512f" in features:
-        features["avx512"] = ["avx512f"]  # As in MSIMD_DISABLE=avx512.
+    features = {key: [name] for key, name in features_by_key(table).items()}
     foreign_levels = [name for other in others for name in level_spellings(other)]
     foreign_features = [name for other in others for name in feature_spellings(other)]
     return [
         *_array("msimd_feature", "features", [*(_feature(table, each) for each in table.table), "{0}"]),
-        *_array("msimd_name", "level_names", _names(table, levels, foreign_levels)),
+        *_array("msimd_name", "level_names", _names(table, levels_by_key(table), foreign_levels)),
         *_array("msimd_name", "feature_names", _names(table, features, foreign_features)),
         "static const msimd_architecture this_architecture = {",
         f"    features, {mask(table, floor(table.name).features)}, level_names, feature_names,",
@@ -89,7 +87,7 @@ def _feature(table: Architecture, feature: Feature) -> str:
 
 def _names(table: Architecture, own: Mapping[str, Iterable[str]], foreign: Iterable[str]) -> list[str]:
     meanings = {spelling_key(name): "0, true" for name in foreign}
-    meanings |= {spelling_key(name): f"{mask(table, features)}, false" for name, features in own.items()}
+    meanings |= {key: f"{mask(table, features)}, false" for key, features in own.items()}
     return [*(f'{{"{key}", {meaning}}}' for key, meaning in meanings.items()), "{0}"]
 
 

@@ -5,10 +5,10 @@ import signal
 from collections.abc import Iterable
 from pathlib import Path
 
-from msimd_build.audit.choice import best_allowed, in_table_order
 from msimd_build.integrations.census import Loaded
 from msimd_build.project import settings_near, variants_for
-from msimd_build.targets import Target, best_first, floor, host_arch, parse_target
+from msimd_build.targets import Target, best_first, floor, host_arch, in_table_order, parse_target
+from msimd_build.targets.overrides import best_allowed
 
 
 def targets_of(modules: Iterable[Loaded]) -> list[Target]:

@@ -1,6 +1,13 @@
 """Targets: the feature table, their names, compilers' flags for them, and what this machine can run."""
 
-from msimd_build.targets.features import ARCHITECTURES, KERNEL_ARCHITECTURES, Architecture, Feature, architecture
+from msimd_build.targets.features import (
+    ARCHITECTURES,
+    KERNEL_ARCHITECTURES,
+    Architecture,
+    Feature,
+    architecture,
+    in_table_order,
+)
 from msimd_build.targets.flags import (
     Family,
     check_macros,
@@ -28,6 +35,7 @@ __all__ = [
     "floor",
     "host_arch",
     "host_target",
+    "in_table_order",
     "llvm_features",
     "parse_target",
     "predefined_macros",

@@ -193,3 +193,7 @@ def architecture(machine: str) -> Architecture:
     """The table for a machine, as any system spells its name. One that we know nothing of has one generic level."""
     name = _MACHINES.get(machine.lower(), machine.lower())
     return ARCHITECTURES.get(name) or Architecture(name, levels={"generic": ()})
+
+
+def in_table_order(arch: str, features: frozenset[str]) -> tuple[str, ...]:
+    return tuple(name for name in architecture(arch).features if name in features)

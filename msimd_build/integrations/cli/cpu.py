@@ -7,9 +7,8 @@ import argparse
 import os
 import textwrap
 
-from msimd_build.audit.choice import in_table_order
 from msimd_build.integrations.cli.output import add_json_option, print_json, print_table, styled
-from msimd_build.targets import architecture, host_target
+from msimd_build.targets import architecture, host_target, in_table_order
 
 JSON_VERSION = 1
 _OVERRIDES = ("MSIMD_TARGET", "MSIMD_DISABLE")

@@ -11,13 +11,14 @@ import argparse
 import os
 from dataclasses import asdict
 
-from msimd_build.audit.choice import Outcome, Situation, Verdict, situation, verdicts
+from msimd_build.audit.choice import Outcome, Verdict, verdicts
 from msimd_build.audit.files import Package, open_package
 from msimd_build.audit.modules import Module
 from msimd_build.errors import error
 from msimd_build.integrations.cli.installed import locate, runnable_modules
 from msimd_build.integrations.cli.output import add_json_option, print_json, print_table, printable, size_text, styled
 from msimd_build.targets import host_target, parse_target
+from msimd_build.targets.overrides import Situation, situation
 
 JSON_VERSION = 1
 _REASONS: dict[Outcome, str] = {

@@ -12,7 +12,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from msimd_build import compiler
-from msimd_build.audit.choice import best_allowed, ignored_names
 from msimd_build.compiler.interface import KernelSource, ModuleInterface
 from msimd_build.errors import error
 from msimd_build.glue import local_variants as local
@@ -20,8 +19,9 @@ from msimd_build.integrations.on_demand import lookup, store
 from msimd_build.pipeline import Build, Toolchain, execute, extension_suffix, find_toolchains, plan_variants
 from msimd_build.pipeline.externs import relative_name, source_files
 from msimd_build.pipeline.toolchain import program_of
-from msimd_build.project import Settings, nearest_pyproject, settings_near, with_environment
+from msimd_build.project import Settings, nearest_pyproject, settings_of, with_environment
 from msimd_build.targets import Target, host_target
+from msimd_build.targets.overrides import best_allowed, ignored_names
 
 
 def build(request: lookup.Request) -> tuple[str, str]:
@@ -32,12 +32,12 @@ def build(request: lookup.Request) -> tuple[str, str]:
     local.debug(request.name, f"compiling for {target}")
     with tempfile.TemporaryDirectory(prefix="msimd-") as temporary:
         work, started = Path(temporary), time.time()
-        source = _source(request, work / "generated")
+        source = _source(request, work / lookup.GENERATED)
         interface = compiler.describe(source, [target])
         inputs = [path for path in source_files(interface) if not path.is_relative_to(work)]
         settings = with_environment(Settings())
         if interface.externs and (pyproject := nearest_pyproject(inputs[0])):  # It may set `fp-contract`.
-            settings = settings_near(pyproject)
+            settings = settings_of(pyproject)
             inputs.append(pyproject)
         file, programs = compile_variant(source, interface, target, replace(settings, objects=None), work)
 

@@ -61,7 +61,7 @@ def _in_users_terms(problem: Problem, excerpt: Excerpt) -> Problem:
     """The compiler saw only the excerpt."""
 
     def moved(location: Location) -> Location:
-        generated = location.file.replace("\\", "/").rpartition("/generated/")[2]
+        generated = location.file.replace("\\", "/").rpartition(f"/{lookup.GENERATED}/")[2]
         if generated not in excerpt.origins:
             return location
         file, shift = excerpt.origins[generated]

@@ -13,6 +13,8 @@ from typing import NamedTuple, Self
 from msimd_build import hardware
 from msimd_build.glue import local_variants as local
 
+GENERATED = "generated"  # the folder in which a build finds the files of `Request.generated`
+
 _PACKAGE = os.path.dirname(hardware.__file__)
 _TOOLCHAIN_VARIABLES = ("CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "LDSHARED", "ARCHFLAGS")
 _CHOICE_VARIABLES = ("MSIMD_TARGET", "MSIMD_DISABLE", "MSIMD_BUILD_WIDTH")
