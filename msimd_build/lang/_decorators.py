@@ -21,7 +21,7 @@ class Kernel(Generic[Result_co]):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         functools.update_wrapper(self, function)
-        self.overrides: list[Kernel[Any]] = []
+        self._overrides: list[Kernel[Any]] = []
         self._compiled: Any = None
 
     def __call__(self, *args: Any, **kwargs: Any) -> Result_co:
@@ -38,7 +38,7 @@ class Kernel(Generic[Result_co]):
 
         def override(function: Function) -> Function:
             if isinstance(function, Kernel):
-                self.overrides = [*(each for each in self.overrides if each.__name__ != function.__name__), function]
+                self._overrides = [*(each for each in self._overrides if each.__name__ != function.__name__), function]
                 self._compiled = None
             return function
 

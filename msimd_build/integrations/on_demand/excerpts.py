@@ -42,7 +42,7 @@ class Excerpt:
 
     def module_of(self, definition: Kernel[Any] | FunctionType) -> str:
         if definition not in self._modules:
-            kernels = [definition, *definition.overrides] if isinstance(definition, Kernel) else []
+            kernels = [definition, *definition._overrides] if isinstance(definition, Kernel) else []
             functions = [inspect.unwrap(each) for each in kernels or [definition]]  # type: ignore[list-item]
             origin = functions[0].__code__.co_filename
             is_cell = "_ih" in functions[0].__globals__  # Its file's name differs in every session.
