@@ -19,7 +19,7 @@ from msimd_build.targets import host_target
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE[:KERNEL]", help="a kernel module, and one of its kernels if not all")
+    kernel_files.add_file_argument(parser)
     kernel_files.add_target_option(parser, "native, which is this CPU")
     kernel_files.add_system_option(parser)
     parser.add_argument("--llvm", action="store_true", help="show the optimised LLVM IR instead")

@@ -1,4 +1,4 @@
-"""Prints the folder of msimdConfig.cmake, for: cmake -Dmsimd_DIR="$(msimd cmake)"
+"""Print the folder of msimdConfig.cmake, for: cmake -Dmsimd_DIR="$(msimd cmake)"
 
 scikit-build-core finds it by itself.
 """

@@ -36,7 +36,7 @@ _SLOW_PATTERNS = ("gathered", "scattered", "lane by lane")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE[:KERNEL]", help="a kernel module, and one of its kernels if not all")
+    kernel_files.add_file_argument(parser)
     kernel_files.add_target_option(parser, "the project's, for this architecture")
     kernel_files.add_system_option(parser)
     add_json_option(parser)

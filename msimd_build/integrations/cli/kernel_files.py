@@ -15,6 +15,10 @@ _SYSTEMS: dict[str, System] = {"darwin": "macos", "win32": "windows"}
 THIS_SYSTEM = _SYSTEMS.get(sys.platform, "linux")
 
 
+def add_file_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE[:KERNEL]", help="a kernel module, and one of its kernels if not all")
+
+
 def add_target_option(parser: argparse.ArgumentParser, default: str) -> None:
     parser.add_argument(
         "-t",
