@@ -34,7 +34,7 @@ def built(tmp_path_factory):
     traps = ["-fsanitize=undefined", "-fsanitize-undefined-trap-on-error"]
     build_loader(folder / "pkg" / FILE, "pkg.fast", TARGETS, *traps)
     (folder / "selecting").mkdir()
-    build_loader(folder / "selecting" / FILE, "pkg.fast", TARGETS, *traps, select="pkg.cpu:Policy.choose")
+    build_loader(folder / "selecting" / FILE, "pkg.fast", TARGETS, *traps, select="pkg.cpu:choose")
     return folder
 
 
@@ -186,7 +186,7 @@ def test_a_name_beyond_ascii(tmp_path):
 
 def selecting(site, body):
     shutil.copy(site / "selecting" / FILE, site / "pkg" / FILE)
-    (site / "pkg/cpu.py").write_text(f"class Policy:\n    def choose(name, targets):\n        {body}\n")
+    (site / "pkg/cpu.py").write_text(f"def choose(name, targets):\n    {body}\n")
     return site
 
 
@@ -200,13 +200,13 @@ def test_select_chooses_among_what_the_overrides_leave(site):
 def test_select_cannot_raise_the_choice(site, answer):
     result = run(selecting(site, f"return {answer}"), MSIMD_TARGET=MIDDLE.name)
     assert result.stdout.strip() == shown(MIDDLE)
-    assert f"RuntimeWarning: pkg.fast: pkg.cpu:Policy.choose returned {answer}, which is not one of" in result.stderr
+    assert f"RuntimeWarning: pkg.fast: pkg.cpu:choose returned {answer}, which is not one of" in result.stderr
 
 
 def test_select_failing_is_the_cause_of_an_import_error(site):
     result = run(selecting(site, "1 / 0"))
     assert "ZeroDivisionError: division by zero\n\nThe above exception was the direct cause" in result.stderr
-    assert result.stderr.endswith("ImportError: pkg.fast: its select function, pkg.cpu:Policy.choose, failed\n")
+    assert result.stderr.endswith("ImportError: pkg.fast: its select function, pkg.cpu:choose, failed\n")
     assert run(selecting(site, "raise SystemExit(7)")).returncode == 7
 
 
@@ -215,7 +215,7 @@ def test_under_address_sanitizer(site):
     if not library.startswith("/"):
         pytest.skip("gcc has no AddressSanitizer")
     selecting(site, "return targets[0]")
-    build_loader(site / "pkg" / FILE, "pkg.fast", TARGETS, "-fsanitize=address", select="pkg.cpu:Policy.choose")
+    build_loader(site / "pkg" / FILE, "pkg.fast", TARGETS, "-fsanitize=address", select="pkg.cpu:choose")
     variant(site, BEST).unlink()
     env = {"LD_PRELOAD": library, "ASAN_OPTIONS": "detect_leaks=0", "PYTHONMALLOC": "malloc"}
     result = run(site, prefix=fixed_addresses(), MSIMD_DEBUG="1", MSIMD_DISABLE="x" * 5000, MSIMD_TARGET="+,+", **env)

@@ -102,17 +102,9 @@ static PyObject *candidates(const situation *now) {
 }
 
 static PyObject *call_select(const msimd_loader *loader, PyObject *targets) {
-    PyObject *found = PyImport_ImportModule(loader->select_module);
-    for (const char *path = loader->select_function; found && *path;) { /* as in "Policy.choose" */
-        size_t length = strcspn(path, ".");
-        PyObject *name = PyUnicode_FromStringAndSize(path, (Py_ssize_t)length), *owner = found;
-        found = name ? PyObject_GetAttr(owner, name) : NULL;
-        Py_XDECREF(name);
-        Py_DECREF(owner);
-        path += length + (path[length] == '.');
-    }
-    PyObject *answer = found ? PyObject_CallFunction(found, "sO", loader->name, targets) : NULL;
-    Py_XDECREF(found);
+    PyObject *home = PyImport_ImportModule(loader->select_module);
+    PyObject *answer = home ? PyObject_CallMethod(home, loader->select_function, "sO", loader->name, targets) : NULL;
+    Py_XDECREF(home);
     if (!answer && PyErr_ExceptionMatches(PyExc_Exception))
         refuse(loader, "%s: its select function, %s:%s, failed", loader->name, loader->select_module,
                loader->select_function);
