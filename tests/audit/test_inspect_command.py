@@ -92,6 +92,7 @@ def test_mistakes(msimd, tmp_path):
     ordinary = wheel(tmp_path, {"pkg/plain.so": variant(LINUX)})
     for arguments, message in [
         (["no_such.module"], "neither a file nor a module"),
+        (["my-package"], "give the name that it is imported by"),
         (["json"], "no module that msimd-build built"),
         ([ordinary], "no module that msimd-build built"),
         ([tmp_path / "absent.whl"], "no such file"),

@@ -58,3 +58,9 @@ def test_an_edit_is_compiled_or_else_refused(tmp_path, capsys, install):
     assert "scaling.py:10:28: error" in run("-c", setup).stdout
     (project / "src/sample/scaling.py").unlink()
     assert "which is gone" in run("-c", setup).stdout
+
+
+def test_a_top_level_module_of_a_flat_layout(tmp_path):
+    project = write_files(tmp_path / "project", {"pyproject.toml": projects.pyproject(TABLE), "scaling.py": SCALING})
+    setup = editable(project, **cmake.FAST).replace("from sample ", "")
+    assert evaluate(setup, TOTAL, "-S", PYTHONPATH="", cwd=tmp_path) == 6

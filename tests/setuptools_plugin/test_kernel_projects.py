@@ -175,6 +175,10 @@ def test_a_guarded_import_is_not_shipped_unbuilt(project):
     assert message.count("error: ") == 1
 
 
+def test_a_layout_that_setuptools_refuses(project):
+    assert "Multiple top-level packages" in refusal(project({"pkg/k.py": KERNEL, "wheels/a.txt": ""}))
+
+
 def test_a_setuptools_that_is_too_old(project):
     setup = "import setuptools; setuptools.__version__ = '65.5.0'; setuptools.setup()"
     assert "needs setuptools 77 or later" in refusal(project({"pkg/k.py": KERNEL, "setup.py": setup}))

@@ -7,7 +7,7 @@ examples:
   msimd build
   msimd build --in-place
   msimd build src/lookalike/search.py --target x86-64-v4+avx512vnni -o /tmp/vnni
-  msimd build --objects objects --target armv8-a --system macos
+  msimd build --objects --target armv8-a --system macos
 """
 
 import argparse

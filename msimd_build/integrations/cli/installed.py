@@ -11,17 +11,23 @@ from msimd_build.errors import error
 
 def locate(subject: str) -> list[Path]:
     """A name that is both an installed package and a folder here, such as its source, means the package."""
-    is_name = all(part.isidentifier() for part in subject.split("."))
-    spec = _find_installed(subject) if is_name else None
+    spec = _find_installed(subject) if _is_dotted_name(subject) else None
     if spec and spec.submodule_search_locations:
         return [Path(folder) for folder in spec.submodule_search_locations]
     if spec and spec.origin and spec.has_location:
         return [Path(spec.origin)]
     path = Path(subject)
-    if is_name and not path.exists():
-        raise error(f"{subject} is neither a file nor a module that {sys.executable} can import")
+    if _is_dotted_name(subject.replace("-", "_")) and path.suffix.lower() != ".whl" and not path.exists():
+        raise error(
+            f"{subject} is neither a file nor a module that {sys.executable} can import",
+            "give the name that it is imported by, which may not be the one that pip knows it by",
+        )
     named = named_variant(path.name)
     return [path.with_name(named[0])] if named else with_wheels_within(path)
+
+
+def _is_dotted_name(text: str) -> bool:
+    return all(part.isidentifier() for part in text.split("."))
 
 
 def _find_installed(name: str) -> ModuleSpec | None:

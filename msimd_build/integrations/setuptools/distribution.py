@@ -9,6 +9,7 @@ from typing import Any
 import setuptools
 from setuptools import Distribution
 from setuptools.command.build_py import build_py
+from setuptools.errors import PackageDiscoveryError
 
 from msimd_build.errors import error
 from msimd_build.integrations.setuptools.freezing import announce_hooks
@@ -30,7 +31,10 @@ def configure(distribution: Distribution, pyproject: Path) -> None:
             f'require "setuptools>={_OLDEST_SETUPTOOLS}"; without build isolation, `pip install --upgrade setuptools`',
             settings.location,
         )
-    distribution.set_defaults()  # type: ignore[attr-defined]  # discovers the packages
+    try:
+        distribution.set_defaults()  # type: ignore[attr-defined]  # discovers the packages
+    except PackageDiscoveryError as problem:  # setuptools shows it without a traceback only while a command runs.
+        raise error(str(problem)) from None
     kernels = kernel_modules(_python_modules(distribution), settings)
     if not kernels and not settings.extensions:
         raise error("[tool.msimd] has nothing to build", _what_to_add(distribution, pyproject), settings.location)
@@ -38,6 +42,9 @@ def configure(distribution: Distribution, pyproject: Path) -> None:
         _request_llvmlite(distribution)
     choose_tag(distribution, only_kernels=not settings.extensions and not distribution.has_ext_modules())
     _wrap_build_ext(distribution, settings, kernels)
+    if "editable_wheel" in (distribution.script_args or ()) and any("." not in name for name in kernels):
+        # For a flat layout setuptools installs a finder, which prefers k.py to the loader. This gets a plain .pth.
+        distribution.package_dir = distribution.package_dir or {"": "."}
     if kernels:
         # They are not in ext_modules, where a project's own build_ext would add flags to them or run Cython on them.
         distribution.has_ext_modules = lambda: True  # type: ignore[method-assign]
