@@ -131,8 +131,14 @@ def _sha256(data: bytes) -> str:
 
 def _rebuilt(module: str, source: str, changed: str) -> tuple[str, str]:
     again = "build it again (`pip install -e .` in its project)"
+    delete = f"delete the binaries named {module.rpartition('.')[2]}.* that were built from it"
     if not os.path.exists(source):
-        raise ImportError(f"{module} was built from {source}, which is gone: {again}, or delete its files", name=module)
+        raise ImportError(f"{module} was built from {source}, which is gone: {delete}", name=module)
+    with open(source, "rb") as file:
+        if b"msimd_build" not in file.read():
+            raise ImportError(
+                f"{source} is no longer a kernel module, but its old build hides it: {delete}", name=module
+            )
     debug(module, f"{changed} has changed since it was built")
     try:
         on_demand = importlib.import_module("msimd_build.integrations.on_demand")

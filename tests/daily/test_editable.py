@@ -56,6 +56,8 @@ def test_an_edit_is_compiled_or_else_refused(tmp_path, capsys, install):
 
     edit(project / "src/sample/scaling.py", "x[i]", "y[i]")
     assert "scaling.py:10:28: error" in run("-c", setup).stdout
+    (project / "src/sample/scaling.py").write_text("total = sum")
+    assert "its old build hides it: delete the binaries named scaling.*" in run("-c", setup).stdout
     (project / "src/sample/scaling.py").unlink()
     assert "which is gone" in run("-c", setup).stdout
 
