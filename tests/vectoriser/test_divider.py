@@ -1,5 +1,7 @@
 """Ways round the divider: exact ones by default, and estimates under fastmath."""
 
+import contextlib
+
 import numpy as np
 import pytest
 from support.loops import V3, V4, assert_as_range, built, mnemonics, numbers
@@ -28,6 +30,14 @@ def inverse_cubes(x: Array[f32], out: Array[f32]) -> None:
 def sigmoid(x: Array[f32], out: Array[f32]) -> None:
     for i in foreach(len(x)):
         out[i] = 1 / (1 + math.exp(-x[i]))
+
+@kernel(fastmath=True)
+def checked_count(x: Array[f32], y: Array[f32]) -> i32:
+    count = i32(0)
+    for i in foreach(len(x)):
+        assert abs(x[i] / y[i] - 0.75) != 0.25 - 2**-24
+        count += 1
+    return count
 """
 FROM_ONE_TO_FOUR = 0x3F800000, 0x40800000  # any other f32 is one of these times a power of 4
 
@@ -101,3 +111,12 @@ def test_estimates_are_refined_and_keep_the_ends():
 def test_instructions(kernel, target, used, unused):
     found = set(mnemonics(SOURCE, kernel, target))
     assert (used - found, unused & found) == (set(), set())
+
+
+def test_a_check_that_only_an_estimate_fails_loses_no_sum():
+    x = np.random.default_rng(0).uniform(1, 2, 4096).astype("f4")
+    for name, module in built(SOURCE).items():
+        counts = []
+        with contextlib.suppress(AssertionError):  # the estimate of x / x may be just under 1
+            counts.append(module.checked_count(x, x * np.repeat(np.float32([4, 1]), 2048)))
+        assert counts in ([], [4096]), name

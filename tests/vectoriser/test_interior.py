@@ -51,6 +51,15 @@ def tiled(x: Array[u8], period: i64, out: Array[u8]) -> None:
 def shifted(x: Array[u8], by: i64, out: Array[u8]) -> None:
     for i in foreach(len(x)):
         out[i] = x[min(max(i + by, 0), len(x) - 1)]
+
+@kernel
+def tally(x: Array[u8], counts: Array[i64], out: Array[i64]) -> None:
+    for i in foreach(len(x)):
+        count = counts[x[i]]
+        if i > 0:
+            count += x[i - 1]
+        counts[x[i]] = count
+        out[i] = count
 """
 
 
@@ -78,3 +87,10 @@ def test_edges(kernel, dtypes):
 @pytest.mark.parametrize("by", [0, 5, -5, 200, -200, 2**63 - 1, 2**63 - 100, -(2**63)])
 def test_an_offset_may_be_far_or_wrap(by):
     assert_as_range(SOURCE, "shifted", lambda random, n: [numbers(random, "u1", n), by, numbers(random, "u1", n)])
+
+
+def test_an_edge_inside_a_colliding_update():
+    def arguments(random, n):
+        return numbers(random, "u1", n), numbers(random, "i8", 256), numbers(random, "i8", n)
+
+    assert_as_range(SOURCE, "tally", arguments)

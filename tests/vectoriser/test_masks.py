@@ -1,7 +1,7 @@
 """Loops whose lanes part ways."""
 
 import pytest
-from support.loops import V1, V3, V4, mnemonics, report, wide_loop
+from support.loops import V1, V3, V4, arrays, assert_as_range, mnemonics, report, wide_loop
 
 SOURCE = """
 @kernel
@@ -25,6 +25,14 @@ def seldom(x: Array[f32], out: Array[f32]) -> None:
     for i in foreach(len(x)):
         if x[i] > 100:
             out[i] = math.log(x[i])
+
+@kernel
+def harmonic(x: Array[i64]) -> i64:
+    total = 0
+    for i in foreach(len(x)):
+        for k in range(x[i] & 7):
+            total += 840 // (7 - k)
+    return total
 """
 
 
@@ -49,3 +57,7 @@ def test_a_store_on_both_arms_needs_no_mask():
 def test_only_a_costly_arm_is_skipped():
     assert "vtestps" in mnemonics(SOURCE, "seldom", V3)
     assert "vtestps" not in mnemonics(SOURCE, "either", V3)
+
+
+def test_nothing_divides_by_an_index_that_every_lane_has_finished_with():
+    assert_as_range(SOURCE, "harmonic", arrays("i8"))

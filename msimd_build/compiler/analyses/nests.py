@@ -82,7 +82,8 @@ class Nest:
         low, high, flags = self.start, self.stop, []
         for requirement in strongest(requirements):
             slope, rest = requirement.split(self.index)
-            if not slope.constant:
+            # The solution below rounds as if no index were negative. Otherwise it is all the iterations or none.
+            if not slope.constant or not is_non_negative(self.start):
                 ends = self._at_ends([requirement], self.index, self.start, self.stop)
                 flags.append(self.holds(ends) if ends else ops.FALSE)
                 continue

@@ -39,7 +39,10 @@ class Uniformity:
         if value.op == "temp":
             return self._temps.get(value, ops.ZERO)
         if value not in self._strides:
-            self._strides[value] = self._derive(value)
+            stride = self._derive(value)
+            # What a group shares is computed outside its regions, where the `t` of `(g + t) - t` does not exist.
+            cancels = self._whole_group and stride is ops.ZERO and not all(map(self.is_uniform, value.args))
+            self._strides[value] = None if cancels else stride
         return self._strides[value]
 
     def _derive(self, value: Value) -> Stride:

@@ -56,7 +56,7 @@ class _Writer:
         self.values = Values(self.text)
         self.slots: dict[s.Cell | Value, list[str]] = {}
         self.branches: dict[s.Label, str] = {}
-        self.prefix = "b"  # of the blocks' names, by which `spills` finds a loop again in the assembly
+        self.prefix = "b"  # of the blocks' names, by which `assembly.measure` finds a loop again in the assembly
 
     def write(self) -> None:
         parameters = ["ptr %call", "ptr noalias %results"]

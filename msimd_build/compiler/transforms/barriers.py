@@ -188,7 +188,7 @@ class _Group:
         return []
 
     def _spread(self, body: s.Body) -> None:
-        used = dict.fromkeys(each.reduction for each in walk(body) if isinstance(each, s.Reduce))
+        used = dict.fromkeys(each.reduction for each in walk(body) if isinstance(each, s.Reduce | s.Peek))
         own = {each: replace(each, results=tuple(temp(value.type) for value in each.results)) for each in used}
 
         def localise(statement: s.Statement) -> s.Body | None:

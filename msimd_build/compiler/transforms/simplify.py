@@ -18,7 +18,9 @@ _Held = TypeVar("_Held")
 def simplify(function: s.Function) -> s.Function:
     simplifier = _Simplifier()
     body = simplifier.sequence(function.body, _Known())
-    return replace(function, body=body, results=tuple(map(simplifier.values, function.results)))
+    # If it always raises, what defined the results may be gone.
+    results = (const(value.type, 0) if terminates(body) else simplifier.values(value) for value in function.results)
+    return replace(function, body=body, results=tuple(results))
 
 
 def simplified(body: s.Body) -> s.Body:
@@ -71,8 +73,8 @@ def _remember(table: dict[Value, _Held], key: Value, held: _Held) -> None:
 
 
 class _Simplifier:
-    def __init__(self) -> None:
-        self.values = ops.Rewriter(rule=by_ranges)
+    def __init__(self, replacements: dict[Value, Value] | None = None) -> None:
+        self.values = ops.Rewriter(replacements, by_ranges)
 
     def sequence(self, body: s.Body, known: _Known) -> s.Body:
         result: s.Body = []
@@ -105,6 +107,10 @@ class _Simplifier:
                 return self._branch(statement, known)
             case s.Block(serial=False):
                 return self._block(statement, known)
+            case s.Block(serial=True):
+                # Its label's values are temps of its own body, and later code must go on using those.
+                known.forget_effects([statement])
+                return [replace(statement, body=_Simplifier(self.values.known).sequence(statement.body, known.copy()))]
             case s.Pin() | s.Let() | s.Jump() | s.Reduce():
                 pass
             case _:

@@ -11,6 +11,7 @@ from msimd_build.compiler.tree.walk import LOOPS, all_operands, contains, result
 
 _MOST_TRIPS = 16
 _MOST_VALUES = 400
+_MOST_STATEMENTS = 1_000
 
 
 def unroll(function: s.Function) -> s.Function:
@@ -25,6 +26,8 @@ def _unroll(loop: s.Statement) -> s.Body | None:
     if trips > _MOST_TRIPS or contains(loop.body, *LOOPS, s.Barrier, s.LaneOperation, s.Allocate):
         return None
     if trips * sum(value.op not in ("const", "temp") for value in subvalues(all_operands(loop.body))) > _MOST_VALUES:
+        return None
+    if trips * sum(1 for _ in walk(loop.body)) > _MOST_STATEMENTS:
         return None
     body: s.Body = []
     carried = loop.initial

@@ -109,7 +109,10 @@ class Control:
             case s.Let(result, value) if widen.is_varying(result):
                 widen.known[result] = temp(result.type.shaped(widen.shape), result.detail.name, result.detail.bounds)
                 out.emit(s.Let(widen.known[result], widen(value)))
-            case s.Let():
+            case s.Let(result):
+                # An inner loop's index passes its bounds once every lane has left, and a divisor may rely on them.
+                if result.detail.bounds and self.uniformity.is_uniform(result):
+                    self._require_live()
                 out.emit(statement)
             case s.Load() | s.Store():
                 if self.memory.needs_a_lane(statement):

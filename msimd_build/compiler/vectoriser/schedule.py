@@ -49,13 +49,15 @@ class Schedule:
     def write(self, wide: Sequence[Stage], narrow: Stage | None) -> s.Body:
         out, count = self.out, self.loop.count
         has_scalar_stage = not contains(self.loop.body, s.LaneOperation)
+        # A replay abandons the stage's accumulators, and under `fastmath` scalar code may pass the check that failed.
+        may_lose_totals = any(each.mode for each in self.loop.reductions)
         # The other stages take what comes before the wide one, and then it goes round again.
         start = wide[0].low if wide else ops.ZERO
         with out.loop() as again:
             is_early = ops.FALSE if start is ops.ZERO else ops.lt(out.get(self.next), start)
             stop = ops.select(is_early, ops.minimum(start, count), count)
             with out.block() as replay:
-                on_error = replay if has_scalar_stage else None
+                on_error = replay if has_scalar_stage and not may_lose_totals else None
                 with out.when(ops.not_(is_early)):
                     for stage, name in zip(wide, (self.name, "middle"), strict=False):
                         self._vector(stage, stage.high, on_error, name)
