@@ -10,7 +10,7 @@ from msimd_build.errors import Location, error
 from msimd_build.project.settings import Settings, matching
 
 _LANGUAGE = "msimd_build.lang"
-_LOOKS_LIKE_OUR_IMPORT = re.compile(rb"^\W*(from|import)\s+msimd_build\b", re.MULTILINE)
+_LOOKS_LIKE_OUR_IMPORT = re.compile(rb"^\W*(from|import)\W+msimd_build\b", re.MULTILINE)
 
 
 def python_modules(folder: Path, package: str) -> dict[str, Path]:

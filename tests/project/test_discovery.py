@@ -23,6 +23,7 @@ def found(folder, files, *patterns):
         "from msimd_build import (\n    lang as language,\n)",
         '"""Doc."""; from msimd_build.lang import *; raise SystemExit',
         KERNELS + "def broken(:",
+        KERNELS.replace(" ", "\N{NO-BREAK SPACE}"),
         f"try:\n    {KERNELS}except ImportError:\n    pass",
         b"\xef\xbb\xbf" + KERNELS.replace("\n", "\r\n").encode(),
         b"# coding: latin-1\n# \xe9\n" + KERNELS.encode(),
