@@ -47,6 +47,15 @@ def first_of_group(x: Array[i64], group: i64, out: Array[i64]) -> None:
         item = group * len(out) + t
         barrier()
         out[t] = x[item - t]
+
+@kernel
+def bump(x: Array[i64], places: Array[i64]) -> None:
+    for t in workgroup(len(places)):
+        j = places[t]
+        old = x[j]
+        if j & 1:
+            x[j] = 0
+        x[j] = old + 1
 """
 
 
@@ -77,6 +86,11 @@ def test_a_best_whose_update_is_found_never_to_run(module):
 def test_a_value_from_which_the_work_item_cancels(module):
     module.first_of_group(np.arange(200), 2, out := np.zeros(70, np.int64))
     assert out.tolist() == [140] * 70
+
+
+def test_an_update_s_load_stays_before_a_store_to_its_element(module):
+    module.bump(x := np.arange(70), np.random.default_rng(0).permutation(70))
+    assert x.tolist() == list(range(1, 71))
 
 
 def test_unrolling_is_limited_even_where_nothing_is_computed():

@@ -214,6 +214,7 @@ class Control:
         return tuple(value for result, value in pairs if result not in self.cells)
 
     def _receive(self, label: s.Label) -> None:
+        """The vectors drop their values' bounds, which a lane that is off may have passed."""
         self.widen.known |= {value: self.out.get(self.cells[value]) for value in label.values if value in self.cells}
 
     def _exits(self, statement: s.Statement) -> dict[s.Label, bool]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msimd_build.compiler.tree import statements as s
 from msimd_build.compiler.tree.values import subvalues
-from msimd_build.compiler.tree.walk import all_operands, contains, escapes, results, with_bodies
+from msimd_build.compiler.tree.walk import all_operands, contains, escapes, results, with_bodies, written_in
 
 
 def serialise(body: s.Body, updates: Sequence[tuple[s.Load, s.Store]]) -> s.Body | None:
@@ -30,15 +30,18 @@ def serialise(body: s.Body, updates: Sequence[tuple[s.Load, s.Store]]) -> s.Body
 def _wrap(body: s.Body, load: s.Load, store: s.Store) -> s.Body | None:
     first, last = body.index(load), body.index(store)
     between, after = body[first + 1 : last + 1], body[last + 1 :]
-    # The load sinks to its first use, so that what is added to it is still computed in vectors.
-    uses = (at for at, each in enumerate(between) if any(load.result.detail in x.temps for x in all_operands([each])))
-    split = next(uses, len(between) - 1)
+    # The load sinks as far as it can, so that what is added to it is still computed in vectors.
+    split = next(at for at, each in enumerate(between) if _must_follow(each, load))
     before, inside = between[:split], [load, *between[split:]]
-    in_order = not any(isinstance(each, s.Store) for each in before)
-    if not in_order or escapes(between) or contains(inside, s.Reduce, s.Peek, s.LaneOperation, s.Barrier):
+    if escapes(between) or contains(inside, s.Reduce, s.Peek, s.LaneOperation, s.Barrier):
         return None
     needed = set(subvalues(all_operands(after)))
     kept = [result for each in inside for result in results(each) if result in needed]
     label = s.Label(tuple(kept))
     block = s.Block(label, [*inside, s.Jump(label, label.values)], serial=True, site=store.site)
     return [*body[:first], *before, block, *after]
+
+
+def _must_follow(statement: s.Statement, load: s.Load) -> bool:
+    uses = any(load.result.detail in value.temps for value in all_operands([statement]))
+    return uses or any(map(load.address.detail.origin.may_overlap, written_in([statement])))
