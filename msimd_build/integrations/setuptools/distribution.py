@@ -14,7 +14,6 @@ from setuptools.errors import PackageDiscoveryError
 from msimd_build.errors import error
 from msimd_build.integrations.setuptools.freezing import announce_hooks
 from msimd_build.integrations.setuptools.reporting import without_traceback
-from msimd_build.integrations.setuptools.wheel_tag import choose_tag
 from msimd_build.project import Settings, checkout_modules, is_kernel_module, kernel_modules, read_settings
 
 _OLDEST_SETUPTOOLS = 77
@@ -37,9 +36,12 @@ def configure(distribution: Distribution, pyproject: Path) -> None:
         raise error(str(problem)) from None
     kernels = kernel_modules(_python_modules(distribution), settings)
     if not kernels and not settings.extensions:
-        raise error("[tool.msimd] has nothing to build", _what_to_add(distribution, pyproject), settings.location)
+        remedy = "remove `kernels = []`" if settings.kernels == () else _what_to_add(distribution, pyproject)
+        raise error("[tool.msimd] has nothing to build", remedy, settings.location)
     if kernels and not settings.objects:
         _request_llvmlite(distribution)
+    from msimd_build.integrations.setuptools.wheel_tag import choose_tag  # Only now is the pipeline worth loading.
+
     choose_tag(distribution, only_kernels=not settings.extensions and not distribution.has_ext_modules())
     _wrap_build_ext(distribution, settings, kernels)
     if "editable_wheel" in (distribution.script_args or ()) and any("." not in name for name in kernels):
