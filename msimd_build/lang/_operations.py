@@ -42,7 +42,13 @@ def barrier() -> None:
     raise _outside_a_kernel("barrier")
 
 
-def local(count: int, dtype: type[T], /) -> Array[T]:
+@overload
+def local(shape: int | tuple[int], dtype: type[T], /) -> Array[T]: ...
+@overload
+def local(shape: tuple[int, int], dtype: type[T], /) -> Array2D[T]: ...
+@overload
+def local(shape: tuple[int, int, int], dtype: type[T], /) -> Array3D[T]: ...
+def local(shape: int | tuple[int, ...], dtype: type, /) -> Any:
     """Zeroed memory for a work-group to share."""
     raise _outside_a_kernel("local")
 

@@ -236,7 +236,7 @@ def _across_lanes(frame: Frame, name: str, *operands: Value) -> Operand:
     return Scalar(result)
 
 
-def _from_lane(name: str, frame: Frame, v: Operand, lane: Operand) -> Operand:
+def _from_lane(name: str, frame: Frame, v: Operand, lane: Operand, /) -> Operand:
     return _across_lanes(frame, name, value_of(v), arrays.integer(lane, "a lane"))
 
 
@@ -282,15 +282,15 @@ FUNCTIONS: dict[str, Handler] = {
     "empty": partial(_new_array, False),
     "zeros": partial(_new_array, True),
     "empty_like": _empty_like,
-    "local": lambda frame, count, dtype: _new_array(True, frame, count, dtype),
+    "local": lambda frame, shape, dtype, /: _new_array(True, frame, shape, dtype),
     "barrier": _barrier,
     "lane_id": _lane_id,
     "lane_count": lambda frame: Scalar(const(I64, _stated_width(frame, "lane_count"))),
     **{name: partial(_from_lane, name) for name in ("shuffle", "broadcast")},
-    "lane_sum": lambda frame, v: _across_lanes(frame, "lane_sum", *unify(number(v))),
-    "lane_scan": lambda frame, v: _across_lanes(frame, "lane_scan", *unify(number(v))),
-    "lane_any": lambda frame, c: _across_lanes(frame, "lane_any", truth(c)),
-    "lane_all": lambda frame, c: _across_lanes(frame, "lane_all", truth(c)),
+    "lane_sum": lambda frame, v, /: _across_lanes(frame, "lane_sum", *unify(number(v))),
+    "lane_scan": lambda frame, v, /: _across_lanes(frame, "lane_scan", *unify(number(v))),
+    "lane_any": lambda frame, c, /: _across_lanes(frame, "lane_any", truth(c)),
+    "lane_all": lambda frame, c, /: _across_lanes(frame, "lane_all", truth(c)),
     "math.sqrt": partial(_instruction, "sqrt"),
     "math.fabs": partial(_instruction, "abs"),
     "math.copysign": _copysign,

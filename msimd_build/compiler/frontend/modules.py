@@ -142,7 +142,11 @@ class Modules:
                 raise error("this cannot be at the top of a kernel module", _MOVE_IT)
 
     def _require(self, module: str) -> None:
-        if module in vocabulary.MODULES or module.startswith(LIBRARY) or self._is_package(module):
+        if module.startswith(LIBRARY):
+            if self._reading[0].startswith(LIBRARY):
+                return
+            raise error(f"{module} is private to msimd-build", "use the functions of `math` and msimd_build.lang")
+        if module in vocabulary.MODULES or self._is_package(module):
             return
         if not self._path(module):
             raise advice.foreign(module)

@@ -82,6 +82,8 @@ def planes(image: Array3D[u8]) -> tuple[Array2D[u32], int]:
 @kernel(width=8)
 def lanes(x: Array[f32], out: Array[f32]) -> bool:
     tile = lang.local(256, f32)
+    square = lang.local((16, 16), f32)
+    square[0, 1] = x[0]
     for t in lang.workgroup(256):
         tile[t] = lang.shuffle(x[t], lang.lane_count() - 1 - lang.lane_id()) + lang.broadcast(x[t], 0)
         lang.barrier()
