@@ -162,6 +162,10 @@ def test_nothing_to_build(project):
     assert "pyproject.toml:7:2: error: [tool.msimd] has nothing to build" in message and "none in pkg" in message
 
 
+def test_an_empty_list_of_kernels(project):
+    assert "remove `kernels = []`" in refusal(project({"pkg/k.py": KERNEL}, "kernels = []"))
+
+
 def test_a_kernel_module_that_setuptools_leaves_out(project):
     setup = 'import setuptools; setuptools.setup(packages=["pkg"])'
     files = {"pkg/__init__.py": "", "pkg/sub/k.py": KERNEL, "setup.py": setup}
