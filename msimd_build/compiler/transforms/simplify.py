@@ -42,14 +42,8 @@ class _Known:
         return _Known(dict(self.conditions), dict(self.memory))
 
     def assume(self, condition: Value, outcome: bool) -> None:
-        match condition:
-            case Value("xor", (inner, Value("const"))):
-                self.assume(inner, not outcome)
-            case Value("and" | "or" as op, sides) if outcome == (op == "and"):
-                for side in sides:
-                    self.assume(side, outcome)
-            case _:
-                _remember(self.conditions, condition, outcome)
+        for term, holds in ops.implied(condition, outcome):
+            _remember(self.conditions, term, holds)
 
     def settle(self, condition: Value) -> Value:
         match condition:

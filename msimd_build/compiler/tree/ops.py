@@ -1,6 +1,6 @@
 """Shorthand for building values. A Python number stands for a constant of the other operand's type."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from msimd_build.compiler.tree.folding import const, make
 from msimd_build.compiler.tree.types import BOOL, I64, Type
@@ -59,6 +59,22 @@ def all_of(conditions: Iterable[Value]) -> Value:
 
 def any_of(conditions: Iterable[Value]) -> Value:
     return balanced(or_, [FALSE, *dict.fromkeys(conditions)])
+
+
+def implied(condition: Value, outcome: bool) -> Iterator[tuple[Value, bool]]:
+    """The simple conditions whose outcomes follow from this one's, each once."""
+    pending, seen = [(condition, outcome)], set()
+    while pending:
+        if (claim := pending.pop()) in seen:
+            continue
+        seen.add(claim)
+        match claim:
+            case Value("xor", (inner, Value("const"))), holds:
+                pending.append((inner, not holds))
+            case Value("and" | "or" as op, sides), holds if holds == (op == "and"):
+                pending += [(side, holds) for side in reversed(sides)]
+            case _:
+                yield claim
 
 
 def select(condition: Value, yes: Value, no: Value | float) -> Value:

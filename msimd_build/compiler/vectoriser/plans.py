@@ -89,7 +89,7 @@ class LoopPlan:
 
     def report(self, kernel: str) -> LoopReport:
         wide, shape = self._wide, self._wide.shape if self._wide else Shape(1)
-        reasons = self._reasons or [f"the widest strategy for {self._profile.operations} operations fits"]
+        reasons = self._reasons or [f"the widest that pays for {self._profile.operations} operations"]
         return LoopReport(
             kernel,
             self.site.location,

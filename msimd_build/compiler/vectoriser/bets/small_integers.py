@@ -72,19 +72,16 @@ def _passed(body: s.Body, facts: Facts) -> Iterator[tuple[Value, Value, Facts]]:
             yield from _passed(statement.body, facts)
 
 
-def _given(facts: Facts, condition: Value, holds: bool) -> Facts:
-    match condition:
-        case Value("xor", (inner, Value("const"))):
-            return _given(facts, inner, not holds)
-        case Value("and" | "or" as op, (a, b)) if holds == (op == "and"):
-            return _given(_given(facts, a, holds), b, holds)
-        case Value("inside", (index, length)) if holds:
-            return _given(_given(facts, ops.lt(index, length), True), ops.ge(index, 0), True)
-        case Value("lt" | "le" as op, (a, b)) if a.type.is_integer:
-            low, high = (a, b) if holds else (b, a)
-            margin = int((op == "lt") == holds)
-            known = {low: (1, high, margin), high: (-1, low, margin)}
-            return {**facts, **{value: (*facts.get(value, ())[-3:], fact) for value, fact in known.items()}}
+def _given(facts: Facts, condition: Value, outcome: bool) -> Facts:
+    for term, holds in ops.implied(condition, outcome):
+        match term:
+            case Value("inside", (index, length)) if holds:
+                facts = _given(facts, ops.and_(ops.lt(index, length), ops.ge(index, 0)), True)
+            case Value("lt" | "le" as op, (a, b)) if a.type.is_integer:
+                low, high = (a, b) if holds else (b, a)
+                margin = int((op == "lt") == holds)
+                known = {low: (1, high, margin), high: (-1, low, margin)}
+                facts = {**facts, **{value: (*facts.get(value, ())[-3:], fact) for value, fact in known.items()}}
     return facts
 
 
