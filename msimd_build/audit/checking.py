@@ -7,12 +7,13 @@ from pathlib import Path
 
 from msimd_build.audit.decoding import Survey, Use, survey
 from msimd_build.audit.exemptions import Exemptions
-from msimd_build.audit.files import Package, open_package
+from msimd_build.audit.files import Package, beside, open_package
 from msimd_build.audit.images import DamagedError, ForeignError, Image, read_images
-from msimd_build.audit.modules import find_modules, named_variant
+from msimd_build.audit.modules import find_modules
 from msimd_build.audit.report import UNKNOWN, Binary, Finding, Note, Report, Role
 from msimd_build.errors import error
 from msimd_build.glue.c_text import init_symbol
+from msimd_build.glue.variant_names import named_variant
 from msimd_build.targets import ARCHITECTURES, Target, architecture, best_first, floor
 
 # What every Mac has, and Apple's compiler therefore uses by default. Our own files are built without them.
@@ -85,8 +86,8 @@ class _Checker:
 
     def _assign_unlisted(self, binaries: list[str]) -> None:
         for name in binaries:
-            if named := named_variant(name):
-                loader, target = named
+            if named := named_variant(name.rpartition("/")[2]):
+                loader, target = beside(name, named[0]), named[1]
                 self._assign(name, _Duty("variant", target))
                 if not self._package.only:
                     state = "is not a loader that lists it" if loader in self._package.members else "is missing"

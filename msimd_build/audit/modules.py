@@ -1,4 +1,4 @@
-"""Finds the modules of a package that were built per target, from their loaders' manifests and their files' names."""
+"""Finds the modules of a package that were built per target, from their loaders' manifests."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from msimd_build.audit.files import Package, beside
 from msimd_build.errors import UserError
 from msimd_build.glue.manifest import Manifest, Variant, read_manifests
-from msimd_build.targets import Target, parse_target
 
 _LARGEST_LOADER = 16 * 10**6  # A loader is some tens of kB. The rest is room for debugging data and sanitisers.
 
@@ -33,17 +32,3 @@ def find_modules(package: Package, binaries: Iterable[str]) -> list[Module]:
             except UserError as problem:
                 raise package.unreadable(name, "{0.cause}; {0.remedy}".format(problem.problems[0])) from None
     return modules
-
-
-def named_variant(name: str) -> tuple[str, Target] | None:
-    """If the file is named as a variant is, its loader's name and its target. Both may have dots in them."""
-    stem, *parts = name.rpartition("/")[2].split(".")
-    for end in reversed(range(1, min(len(parts), 8))):
-        spelling = ".".join(parts[:end])
-        try:
-            target = parse_target(spelling)
-        except UserError:
-            continue
-        if target.name == spelling:
-            return beside(name, ".".join([stem, *parts[end:]])), target
-    return None

@@ -7,6 +7,7 @@ from pathlib import Path
 from msimd_build.glue import local_variants
 from msimd_build.glue.c_text import init_symbol, string_literal
 from msimd_build.glue.manifest import Manifest, Origin, Variant
+from msimd_build.glue.variant_names import variant_filename
 from msimd_build.targets import ARCHITECTURES, Architecture, Feature, Target, architecture, best_first, floor
 from msimd_build.targets.names import feature_spellings, level_spellings, spelling_key
 from msimd_build.targets.overrides import features_by_key, levels_by_key
@@ -16,12 +17,6 @@ _COMPILING_FOR = {
     "aarch64": "defined(__aarch64__) || defined(_M_ARM64)",
 }
 _STABLE_ABI_SUFFIXES = ("abi3.so", "pyd")
-
-
-def variant_filename(loader_filename: str, target: Target) -> str:
-    """The extra dot keeps `pkgutil` and `import` from taking a variant for a module."""
-    stem, _, suffix = loader_filename.partition(".")
-    return f"{stem}.{target.name}.{suffix}"
 
 
 def loader_source(

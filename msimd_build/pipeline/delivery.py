@@ -7,9 +7,9 @@ import uuid
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from msimd_build.errors import UserError, error
+from msimd_build.errors import error
+from msimd_build.glue.variant_names import is_variant_of
 from msimd_build.pipeline.plan import Plan
-from msimd_build.targets import parse_target
 
 
 @contextlib.contextmanager
@@ -37,9 +37,8 @@ def deliver(plan: Plan) -> None:
 
 
 def variants_beside(loader: Path) -> list[Path]:
-    stem, _, suffix = loader.name.partition(".")
-    candidates = loader.parent.glob(f"{glob.escape(stem)}.*.{glob.escape(suffix)}")
-    return sorted(path for path in candidates if _is_target(path.name[len(stem) + 1 : -len(suffix) - 1]))
+    candidates = loader.parent.glob(f"{glob.escape(loader.name.partition('.')[0])}.*")
+    return sorted(path for path in candidates if is_variant_of(loader.name, path.name))
 
 
 def remove_other_variants(loader: Path, wanted: Collection[Path]) -> None:
@@ -47,10 +46,3 @@ def remove_other_variants(loader: Path, wanted: Collection[Path]) -> None:
     for path in variants_beside(loader):
         if path not in wanted:
             path.unlink()
-
-
-def _is_target(name: str) -> bool:
-    try:
-        return name == "generic" or parse_target(name).name == name
-    except UserError:
-        return False

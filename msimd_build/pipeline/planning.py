@@ -9,10 +9,11 @@ from pathlib import Path
 from msimd_build import compiler
 from msimd_build.compiler.interface import KernelSource, ModuleInterface
 from msimd_build.glue import local_variants
-from msimd_build.glue.loader_table import loader_source, variant_filename
+from msimd_build.glue.loader_table import loader_source
 from msimd_build.glue.manifest import Origin
 from msimd_build.glue.pyinstaller_hook import hook_source
 from msimd_build.glue.stub import stub_source
+from msimd_build.glue.variant_names import variant_filename
 from msimd_build.glue.wrapper import RUNTIME, runtime_sources, wrapper_source
 from msimd_build.pipeline import objects
 from msimd_build.pipeline.commands import extern_compiler, runtime_compiler

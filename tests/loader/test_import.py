@@ -11,7 +11,7 @@ from support.loaders import build_loader, build_variants, compile_library
 from support.sanitizers import fixed_addresses
 from support.tools import require
 
-from msimd_build.glue.loader_table import variant_filename
+from msimd_build.glue.variant_names import variant_filename
 from msimd_build.targets import architecture, best_first, parse_target
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="these loaders are built with cc")

@@ -7,8 +7,8 @@ from support.levels import LEVELS
 from support.loaders import build_loader
 
 from msimd_build.errors import UserError
-from msimd_build.glue.loader_table import variant_filename
 from msimd_build.glue.manifest import Manifest, Variant, read_manifests
+from msimd_build.glue.variant_names import variant_filename
 from msimd_build.targets import floor
 
 VARIANTS = tuple(Variant(target, variant_filename("fäst.abi3.so", target)) for target in reversed(LEVELS))

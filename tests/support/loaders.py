@@ -5,7 +5,8 @@ import sysconfig
 from pathlib import Path
 
 from msimd_build.glue.c_text import init_symbol
-from msimd_build.glue.loader_table import loader_source, variant_filename
+from msimd_build.glue.loader_table import loader_source
+from msimd_build.glue.variant_names import variant_filename
 from msimd_build.glue.wrapper import RUNTIME
 
 SAMPLE = Path(__file__).parent.parent / "loader" / "samples" / "probe_module.c"

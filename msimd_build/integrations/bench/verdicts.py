@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from msimd_build.glue.loader_table import variant_filename
+from msimd_build.glue.variant_names import variant_filename
 from msimd_build.integrations.bench.timer import Turn
 from msimd_build.integrations.bench.trials import Trials
 from msimd_build.integrations.census import Loaded

@@ -5,8 +5,9 @@ from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 
 from msimd_build.audit.files import Package, with_wheels_within
-from msimd_build.audit.modules import Module, find_modules, named_variant
+from msimd_build.audit.modules import Module, find_modules
 from msimd_build.errors import error
+from msimd_build.glue.variant_names import named_variant
 
 
 def locate(subject: str) -> list[Path]:
