@@ -2,7 +2,7 @@
 
 from msimd_build.project.discovery import is_kernel_module, kernel_modules, python_modules
 from msimd_build.project.layout import checkout_modules, module_name, nearest_pyproject, settings_near, settings_of
-from msimd_build.project.reading import read_settings, with_environment
+from msimd_build.project.reading import read_settings, requested_targets, with_environment
 from msimd_build.project.settings import Pattern, Settings, matching
 from msimd_build.project.variants import variants_for
 
@@ -17,6 +17,7 @@ __all__ = [
     "nearest_pyproject",
     "python_modules",
     "read_settings",
+    "requested_targets",
     "settings_near",
     "settings_of",
     "variants_for",

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,11 +10,10 @@ from typing import Any
 from msimd_build.errors import Location, Problem, UserError, error, nearest
 from msimd_build.project.settings import Pattern, Settings
 from msimd_build.project.toml_file import TomlFile
-from msimd_build.targets import Target, host_target, parse_target
+from msimd_build.targets import WIDTHS, Target, host_target, parse_target
 
 _MISSPELT_TABLE = re.compile(r"msimd([-_]?build)?", re.IGNORECASE)
 MAX_ITEMS = 256
-WIDTHS = (1, 2, 4, 8, 16, 32, 64)
 
 
 def read_settings(pyproject: Path) -> Settings | None:
@@ -57,8 +56,11 @@ def _misspelt_tables(content: dict[str, Any]) -> Iterator[tuple[str, ...]]:
 def with_environment(settings: Settings) -> Settings:
     """Applies the MSIMD_BUILD_ variables. An empty one counts as unset."""
     if names := _variable("TARGETS"):
-        targets = [target for name in names.split(",") for target in _requested_target(name.strip())]
-        settings = replace(settings, targets=tuple(targets))
+        try:
+            settings = replace(settings, targets=tuple(requested_targets(names)))
+        except UserError as mistake:
+            problem = mistake.problems[0]
+            raise error(f"MSIMD_BUILD_TARGETS: {problem.cause}", problem.remedy) from None
     if width := _variable("WIDTH"):
         if width not in map(str, WIDTHS):
             raise error(f"MSIMD_BUILD_WIDTH is {width!r}", f"use a power of two up to {WIDTHS[-1]}")
@@ -72,17 +74,20 @@ def _variable(name: str) -> str:
     return os.environ.get(f"MSIMD_BUILD_{name}", "").strip()
 
 
-def _requested_target(name: str) -> list[Target]:
-    if name.lower() in ("", "baseline"):
-        return []
-    try:
-        return [host_target() if name.lower() == "native" else parse_target(name)]
-    except UserError as mistake:
-        close = nearest(name.lower(), ["baseline", "native"])
-        problem = mistake.problems[0]
-        raise error(
-            f"MSIMD_BUILD_TARGETS: {problem.cause}", f"did you mean {close!r}?" if close else problem.remedy
-        ) from None
+def requested_targets(names: str, baseline: Sequence[Target] = ()) -> list[Target]:
+    """Of a list with commas, in a variable or an option. It may also say `native` and `baseline`."""
+    targets: list[Target] = []
+    for name in filter(None, map(str.strip, names.split(","))):
+        if name.lower() == "baseline":
+            targets += baseline
+            continue
+        try:
+            targets.append(host_target() if name.lower() == "native" else parse_target(name))
+        except UserError as mistake:
+            if close := nearest(name.lower(), ["baseline", "native"]):
+                raise error(mistake.problems[0].cause, f"did you mean {close!r}?") from None
+            raise
+    return targets
 
 
 class _Entry:

@@ -18,11 +18,12 @@ from msimd_build.targets.flags import (
 )
 from msimd_build.targets.host import host_arch, host_target
 from msimd_build.targets.names import parse_target, required_features
-from msimd_build.targets.target import Target, best_first, floor
+from msimd_build.targets.target import WIDTHS, Target, best_first, floor
 
 __all__ = [
     "ARCHITECTURES",
     "KERNEL_ARCHITECTURES",
+    "WIDTHS",
     "Architecture",
     "Family",
     "Feature",

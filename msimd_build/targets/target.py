@@ -6,6 +6,8 @@ from functools import cached_property
 
 from msimd_build.targets.features import architecture
 
+WIDTHS = (1, 2, 4, 8, 16, 32, 64)  # the numbers of lanes that a loop can have, on every target
+
 
 @dataclass(frozen=True, repr=False)
 class Target:

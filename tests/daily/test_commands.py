@@ -49,6 +49,16 @@ def test_build_makes_what_a_wheel_would_hold(capsys):
     assert evaluate("from sample import scaling", f"scaling.total({THREE})", "-S", cwd="build/msimd") == 6
 
 
+@x86_only
+def test_the_target_baseline_is_the_projects(capsys, project):
+    write_files(project, {"pyproject.toml": pyproject('baseline = "x86-64-v2"')})
+    files = json.loads(msimd(capsys, "build", "loops.py", "--json", "-t", "baseline"))["files"]
+    assert [each["file"] for each in files if "x86" in each["file"]] == ["build/msimd/loops.x86-64-v2.abi3.so"]
+    loops = json.loads(msimd(capsys, "explain", "loops.py", "--json", "-t", "Baseline, x86-64-v4"))["loops"]
+    assert [loop["target"] for loop in loops] == ["x86-64-v4", "x86-64-v2"]
+    assert msimd(capsys, "asm", "loops.py", "-t", "baseline") == msimd(capsys, "asm", "loops.py", "-t", "x86-64-v2")
+
+
 def test_objects_for_another_system_need_no_c_compiler(capsys, monkeypatch, project):
     monkeypatch.setenv("CC", "no-such-compiler")
     msimd(capsys, "build", "--objects", "out", "--target", "armv8.2-a+dotprod", "--system", "macos")
@@ -110,6 +120,8 @@ def test_explain_as_json_for_the_projects_targets(capsys):
         (["build", "my-loops.py"], "cannot import a module named my-loops"),
         (["build", "nothing"], "cannot read nothing"),
         (["build", "--objects", "out", "--arch", "vax"], "unknown architecture"),
+        (["build", "--objects", "loops.py"], "name the module to build before --objects"),
+        (["asm", "loops.py", "-t", "basline"], "did you mean 'baseline'"),
         (["build", "--system", "windows"], "--objects"),
         (["build", "docs"], "there is no kernel module"),
         pytest.param(["build", "-t", "armv8-a"], "name a cross compiler in CC", marks=x86_only),

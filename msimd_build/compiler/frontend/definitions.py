@@ -25,7 +25,7 @@ from msimd_build.compiler.frontend.promotion import Number
 from msimd_build.compiler.frontend.source import assigned_names, spelling
 from msimd_build.compiler.interface import CXX_SUFFIXES, IR_SUFFIXES
 from msimd_build.errors import Problem, UserError, error, nearest
-from msimd_build.targets import required_features
+from msimd_build.targets import WIDTHS, required_features
 
 _KINDS = "`@kernel` to call it from Python, or `@helper` to call it from kernels"
 
@@ -120,9 +120,7 @@ def _options(frame: Frame, call: ast.Call) -> Options:
                     options = options._replace(fastmath=flag)
                 case "boundscheck", Literal(bool(flag)):
                     options = options._replace(boundscheck=flag)
-                case "width", Literal(width) if (
-                    type(width) is int and 0 < width <= limits.WIDTH and width.bit_count() == 1
-                ):
+                case "width", Literal(width) if type(width) is int and width in WIDTHS:
                     options = options._replace(width=int(width))
                 case "width", Nothing():
                     pass

@@ -4,6 +4,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from msimd_build.targets import WIDTHS
+
 SOURCE_BYTES = 4_000_000
 NESTING = 250  # levels of syntax; each `elif`, and each operator of a chain, is a level
 CALL_DEPTH = 50
@@ -13,7 +15,7 @@ SPECIALISATIONS = 256
 LITERAL_BITS = 4096
 TUPLE_ITEMS = 100_000  # at any depth
 MISTAKES = 50  # in one kernel, or at the top of one module; checking stops there
-WIDTH = 64
+WIDTH = max(WIDTHS)
 
 
 @contextmanager

@@ -21,8 +21,8 @@ class Trials:
     not_run: dict[Target, str]  # and why
 
 
-def run_trials(job: Job, named: Sequence[Target], rounds: int, show: Callable[[str], None]) -> Trials:
-    """On the named targets, or else on all that the statement's modules have."""
+def run_trials(job: Job, named: Sequence[Target] | None, rounds: int, show: Callable[[str], None]) -> Trials:
+    """On the baseline and the named targets, or else on all that the statement's modules have."""
     show("finding the variants")
     modules = _turn({**job, "number": 1}, None)["modules"]
     if not modules:
@@ -31,7 +31,7 @@ def run_trials(job: Job, named: Sequence[Target], rounds: int, show: Callable[[s
             "import it with -s; an extension must be built with [tool.msimd], and installed",
         )
     built = targets_of(modules)
-    targets = best_first([built[0], *named])[::-1] if named else built
+    targets = built if named is None else best_first([built[0], *named])[::-1]
     not_run = {target: why for target in targets if (why := obstacle(target, host_target()))}
     turns: dict[Target, list[Turn]] = {target: [] for target in targets if target not in not_run}
     if not turns:

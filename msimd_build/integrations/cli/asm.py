@@ -14,8 +14,8 @@ from msimd_build.integrations.cli import kernel_files
 from msimd_build.integrations.cli.output import progress, styled
 from msimd_build.integrations.on_demand.building import require_llvmlite
 from msimd_build.pipeline import triple_for
-from msimd_build.project import settings_near
-from msimd_build.targets import host_target
+from msimd_build.project import settings_near, variants_for
+from msimd_build.targets import host_arch, host_target
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,8 +27,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     source, kernel = kernel_files.source_and_kernel(arguments.file)
-    targets = kernel_files.named_targets(arguments) or [host_target()]
-    width = settings_near(source.path).width
+    settings = settings_near(source.path)
+    baseline = variants_for(settings, host_arch()).targets[-1]
+    targets = kernel_files.named_targets(arguments, [baseline]) or [host_target()]
     compiler.describe(source, targets)  # for all the mistakes at once
     require_llvmlite()
     from msimd_build.compiler import llvm
@@ -37,7 +38,7 @@ def run(arguments: argparse.Namespace) -> int:
         with progress() as show:
             show(f"compiling {source.name} for {target}")
             triple = triple_for(target.arch, arguments.system)
-            text = llvm.assembly(source, target, triple, kernel, width, as_llvm=arguments.llvm)
+            text = llvm.assembly(source, target, triple, kernel, settings.width, as_llvm=arguments.llvm)
         for line in text.splitlines():
             print(styled(line, "green") if line.lstrip().startswith(";") else line)
     return 0

@@ -46,8 +46,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     _check(arguments)
     job = Job(setup="\n".join(arguments.setup), statement="\n".join(arguments.statement), number=arguments.number)
+    named = kernel_files.named_targets(arguments) if arguments.target else None
     with progress() as show:
-        trials = run_trials(job, kernel_files.named_targets(arguments), arguments.rounds, show)
+        trials = run_trials(job, named, arguments.rounds, show)
     results = judge(trials)
     if arguments.json:
         not_run = [{"target": target.name, "reason": why} for target, why in trials.not_run.items()]

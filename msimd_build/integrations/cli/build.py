@@ -71,7 +71,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     named = kernel_files.named_targets(arguments)
     settings = settings_near(arguments.path)
-    settings = replace(settings, targets=tuple(named) or settings.targets)
+    if arguments.target:
+        settings = replace(settings, targets=tuple(named))
+    if arguments.objects and arguments.objects.is_file():
+        raise error(
+            f"--objects takes a folder to write to, but {arguments.objects} is a file",
+            "name the module to build before --objects",
+        )
     sources = _sources(arguments.path, settings)
     with tempfile.TemporaryDirectory(prefix="msimd-") as work, progress() as show:
         planner = (_for_objects if arguments.objects else _for_modules)(arguments, settings, named, Path(work))

@@ -45,7 +45,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     source, kernel = kernel_files.source_and_kernel(arguments.file)
     settings = settings_near(source.path)
-    targets = kernel_files.named_targets(arguments) or variants_for(settings, host_arch()).targets
+    built = variants_for(settings, host_arch()).targets
+    targets = kernel_files.named_targets(arguments, built[-1:]) or built
     kernels = [each.name for each in compiler.describe(source, targets).kernels]
     kernels = matching([Pattern(kernel)], kernels, "kernel") if kernel else kernels
     require_llvmlite()

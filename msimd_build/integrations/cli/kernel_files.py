@@ -2,14 +2,15 @@
 
 import argparse
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import get_args
 
 from msimd_build.compiler.interface import KernelSource
 from msimd_build.errors import error
 from msimd_build.pipeline.toolchain import System
-from msimd_build.project import is_kernel_module, module_name
-from msimd_build.targets import Target, best_first, host_target, parse_target
+from msimd_build.project import is_kernel_module, module_name, requested_targets
+from msimd_build.targets import Target, best_first
 
 _SYSTEMS: dict[str, System] = {"darwin": "macos", "win32": "windows"}
 THIS_SYSTEM = _SYSTEMS.get(sys.platform, "linux")
@@ -25,7 +26,7 @@ def add_target_option(parser: argparse.ArgumentParser, default: str) -> None:
         "--target",
         action="append",
         default=[],
-        help=f"such as x86-64-v3, armv8.2-a+dotprod or native; repeat it, or use commas (default: {default})",
+        help=f"such as x86-64-v3, armv8.2-a+dotprod, native or baseline; repeat it, or use commas (default: {default})",
     )
 
 
@@ -38,9 +39,9 @@ def add_system_option(parser: argparse._ActionsContainer) -> None:
     )
 
 
-def named_targets(arguments: argparse.Namespace) -> list[Target]:
-    names = [name.strip() for text in arguments.target for name in text.split(",")]
-    return best_first(host_target() if name.lower() == "native" else parse_target(name) for name in names)
+def named_targets(arguments: argparse.Namespace, baseline: Sequence[Target] = ()) -> list[Target]:
+    """A command that always includes the baseline need not say what it is."""
+    return best_first(requested_targets(",".join(arguments.target), baseline))
 
 
 def kernel_source(path: Path) -> KernelSource:

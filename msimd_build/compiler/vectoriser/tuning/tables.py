@@ -11,6 +11,7 @@ from msimd_build.compiler.tree.memory import Access
 from msimd_build.compiler.tree.types import I32, I64, U8, U32, Shape, Type
 from msimd_build.compiler.tree.values import Value
 from msimd_build.compiler.vectoriser.widening import Widening
+from msimd_build.targets import WIDTHS
 
 
 class Shuffle(NamedTuple):
@@ -37,7 +38,7 @@ _SHUFFLES = (
 )
 
 
-def shuffle_for(machine: Machine, access: Access, width: int = 64) -> Shuffle | None:
+def shuffle_for(machine: Machine, access: Access, width: int = max(WIDTHS)) -> Shuffle | None:
     """For a constant table, or an array's row at an index of a small range."""
     size, bits = _size(access), _held_type(access).bits
     for shuffle in _SHUFFLES:
