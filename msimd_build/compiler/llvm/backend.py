@@ -6,7 +6,7 @@ import re
 import llvmlite.binding as llvm
 
 from msimd_build.compiler.llvm.listing import ModuleText
-from msimd_build.compiler.llvm.signalling import with_quiet_comparisons
+from msimd_build.compiler.llvm.workarounds import worked_round
 from msimd_build.compiler.machine import Machine
 from msimd_build.targets import Target, llvm_features
 
@@ -65,9 +65,9 @@ class Backend:
         options.loop_vectorization = options.slp_vectorization = True  # for `range` loops; ours are marked as done
         builder = llvm.create_pass_builder(self._generator, options)
         builder.getModulePassManager().run(module, builder)
-        if llvm.llvm_version_info < (23,) and not self.machine.is_x86:
-            return self.parse(with_quiet_comparisons(str(module)))
-        return module
+        text = str(module)
+        safe = worked_round(text, self.machine, llvm.llvm_version_info[0])
+        return module if safe == text else self.parse(safe)
 
     def assembly(self, module: llvm.ModuleRef) -> str:
         return str(self._generator.emit_assembly(module.clone()))  # code generation changes the module

@@ -16,10 +16,6 @@ _ARITHMETIC = re.compile(rf"({_NAME}) = (?:fadd|fsub|fmul|fdiv|fpext|fptrunc|[su
 _LOGIC = re.compile(r"= (?:(?:and|or|xor) .*i1\b|select .*, (?:<\d+ x )?i1\b).*")
 
 
-def with_quiet_comparisons(module: str) -> str:
-    return "\ndefine ".join(map(_in_function, module.split("\ndefine ")))
-
-
 def _quietened(name: str, type: str, operand: str) -> list[str]:
     if not type.startswith("<1 x "):
         return [f"  {name} = call {type} @llvm.canonicalize({type} {operand})"]
@@ -31,9 +27,9 @@ def _quietened(name: str, type: str, operand: str) -> list[str]:
     ]
 
 
-def _in_function(text: str) -> str:
-    quiet = set(_ARITHMETIC.findall(text))
-    combined = {name for line in _LOGIC.findall(text) for name in re.findall(_NAME, line)}
+def with_quiet_comparisons(function: str) -> str:
+    quiet = set(_ARITHMETIC.findall(function))
+    combined = {name for line in _LOGIC.findall(function) for name in re.findall(_NAME, line)}
 
     def quieten(found: re.Match[str]) -> str:
         result, type, operands = found["result"], found["type"], [found["a"], found["b"]]
@@ -47,4 +43,4 @@ def _in_function(text: str) -> str:
                 lines += _quietened(operands[position], type, operand)
         return "\n".join([*lines, f"  {result} = fcmp {found['flags']}{found['test']} {type} {', '.join(operands)}"])
 
-    return _COMPARISON.sub(quieten, text)
+    return _COMPARISON.sub(quieten, function)
