@@ -68,7 +68,16 @@ def test_the_librarys_other_users_get_the_baseline(tree):
 
 
 def test_the_projects_launcher_sees_every_variant(tree):
-    assert len([line for line in tree.log.splitlines() if line.startswith("launched") and "b/same.c" in line]) == 2
+    assert (
+        len(
+            [
+                line
+                for line in tree.log.splitlines()
+                if line.startswith("launched") and line.endswith("/project/b/same.c")
+            ]
+        )
+        == 2
+    )
 
 
 def test_components_and_destdir(tree, tmp_path):
