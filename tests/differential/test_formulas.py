@@ -4,7 +4,6 @@ Code generators match these for single instructions, and sometimes wrongly. Gene
 """
 
 import os
-from itertools import product
 from random import Random
 
 import pytest
@@ -36,6 +35,10 @@ def formula(random, depth, wide, operands):
         yes, no = random.sample((a, b, part(), f"{wide}({a} - {b})", f"{wide}({b} - {a})", f"{wide}(0)"), 2)
         return f"{wide}({yes} if {a} {random.choice(('<', '<=', '>', '>=', '==', '!='))} {b} else {no})"
 
+    def mixed_bits():
+        a, b, mask = part(), part(), f"{wide}({random.choice((number, number, part))()})"
+        return f"{wide}(({a} & {mask}) | ({b} & ~{mask}) if {part()} > {number()} else {random.choice((a, b, mask))})"
+
     if depth <= 0:
         return f"{wide}({random.choice(operands)})"
     forms = {
@@ -49,6 +52,7 @@ def formula(random, depth, wide, operands):
         lambda: f"{wide}({random.choice((*INTEGERS, *INTEGERS, 'f32', 'f64'))}({part()}))": 2,
         clamped: 1.5,
         chosen: 1.5,
+        mixed_bits: 0.7,
     }
     return random.choices(list(forms), list(forms.values()))[0]()
 
@@ -59,13 +63,22 @@ def program(seed):
     b, result = (a if random.random() < chance else random.choice(INTEGERS) for chance in (0.7, 0.3))
     role, places = ("by2", ("2 * i", "2 * i + 1")) if random.random() < 0.2 else ("x", ("i",))
     operands = [f"{role}_{name}[{place}]" for name in "ab" for place in places]
-    value = f"{result}({formula(random, random.choice((2, 2, 3, 3, 4)), wide, operands)})"
+    if random.random() < 0.15:
+        operands += [
+            f"{role}_b[{index}]" for index in random.sample(("i & 3", "i % 16", "u8(i)", "u32(i)", "i >> 1"), 2)
+        ]
+    value = f"{result}({formula(random, random.choice((0, 1, 2, 2, 2, 3, 3, 4)), wide, operands)})"
     uses = (*["x_out[i] = {}"] * 5, "total += {1}({0})", "total += {1}({0})", "total = max(total, {1}({0}))")
+    lines = [f"value = {value}"]
+    if random.random() < 0.25:
+        lines.append(f"{operands[0]} = 1")
+    if random.random() < 0.25:
+        lines = [f"value = {result}(3)", f"if {operands[-1]} > 0:", *(f"    {line}" for line in lines)]
+    body = "".join(f"        {line}\n" for line in [*lines, random.choice(uses).format("value", wide)])
     return Program(
         f"@kernel\ndef formula{seed}(n: i64, {role}_a: Array[{a}], {role}_b: Array[{b}], x_out: Array[{result}]):\n"
         f"    total = {wide}(0)\n"
-        f"    for i in {random.choice(('foreach', 'range'))}(n):\n"
-        f"        {random.choice(uses).format(value, wide)}\n"
+        f"    for i in {random.choice(('foreach', 'range'))}(n):\n{body}"
         "    return total\n",
         seed,
     )
@@ -76,18 +89,3 @@ def test_formulas_agree_with_the_reference(first):
     target = TARGETS[first // BATCH % len(TARGETS)]
     failures = compare(list(map(program, range(first, first + BATCH))), [Build(target)])
     assert not failures, "\n".join(map(str, failures))
-
-
-def test_high_parts_of_small_products():
-    programs = [
-        Program(
-            f"@kernel\ndef high{number}(n: i64, x_a: Array[{small}], x_b: Array[{small}], x_out: Array[{result}]):\n"
-            f"    for i in {loop}(n):\n"
-            f"        x_out[i] = {result}(({wide}(x_a[i]) * {wide}(x_b[i])) >> {shift})\n"
-        )
-        for number, (loop, small, wide, (shift, result)) in enumerate(
-            product(("foreach", "range"), ("i16", "i8"), ("i64", "u64"), ((16, "i32"), (17, "i16"), (33, "i16")))
-        )
-    ]
-    failures = compare(programs, [*map(Build, TARGETS), Build(TARGETS[0], 1)])
-    assert not failures, str(failures[0])

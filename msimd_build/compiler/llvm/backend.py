@@ -5,8 +5,8 @@ import re
 
 import llvmlite.binding as llvm
 
+from msimd_build.compiler.llvm import workarounds
 from msimd_build.compiler.llvm.listing import ModuleText
-from msimd_build.compiler.llvm.workarounds import worked_round
 from msimd_build.compiler.machine import Machine
 from msimd_build.targets import Target, llvm_features
 
@@ -56,21 +56,30 @@ class Backend:
         module.verify()
         return module
 
-    def retargeted(self, module: llvm.ModuleRef) -> llvm.ModuleRef:
+    def retargeted(self, module: llvm.ModuleRef) -> str:
         """Without the CPU that its functions were first compiled for, which would override the target's."""
-        return self.parse(re.sub(r'"(?:target-cpu|target-features|tune-cpu)"="[^"]*"', '"msimd"', str(module)))
+        return re.sub(r'"(?:target-cpu|target-features|tune-cpu)"="[^"]*"', '"msimd"', str(module))
 
-    def optimise(self, module: llvm.ModuleRef) -> llvm.ModuleRef:
+    def optimise(self, code: str) -> llvm.ModuleRef:
+        code = workarounds.before_optimising(code)
+        module = self._run_passes(code, vectorise_loops=True)
+        if workarounds.is_badly_vectorised(text := str(module), self.machine):
+            text = str(module := self._run_passes(code, vectorise_loops=False))
+        safe = workarounds.after_optimising(text, self.machine)
+        return module if safe == text else self.parse(safe)
+
+    def _run_passes(self, code: str, vectorise_loops: bool) -> llvm.ModuleRef:
+        module = self.parse(code)
         options = llvm.create_pipeline_tuning_options(speed_level=2)
-        options.loop_vectorization = options.slp_vectorization = True  # for `range` loops; ours are marked as done
+        options.slp_vectorization = True
+        options.loop_vectorization = vectorise_loops  # for `range` loops; ours are marked as done
         builder = llvm.create_pass_builder(self._generator, options)
         builder.getModulePassManager().run(module, builder)
-        text = str(module)
-        safe = worked_round(text, self.machine, llvm.llvm_version_info[0])
-        return module if safe == text else self.parse(safe)
+        return module
 
     def assembly(self, module: llvm.ModuleRef) -> str:
         return str(self._generator.emit_assembly(module.clone()))  # code generation changes the module
 
     def object(self, module: llvm.ModuleRef) -> bytes:
+        workarounds.check_code(lambda: self.assembly(module), self.machine)
         return bytes(self._generator.emit_object(module))

@@ -105,7 +105,7 @@ def _fit(lowering: Lowering, backend: Backend, with_lines: bool, always_measure:
     while True:
         text = backend.new_module(with_lines)
         write_entry(text, lowering.function())
-        module = backend.optimise(backend.parse(str(text)))
+        module = backend.optimise(str(text))
         if not always_measure and not any(plan.has_alternatives for plan in lowering.plans.values()):
             return module
         measured = measure(backend.assembly(module))

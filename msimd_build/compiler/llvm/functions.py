@@ -6,6 +6,7 @@ from msimd_build.compiler.llvm.gathers import gather
 from msimd_build.compiler.llvm.listing import FunctionText, ModuleText
 from msimd_build.compiler.llvm.spelling import overload, part_count, type_name
 from msimd_build.compiler.llvm.values import Values
+from msimd_build.compiler.llvm.workarounds import may_vectorise
 from msimd_build.compiler.tree import ops
 from msimd_build.compiler.tree import statements as s
 from msimd_build.compiler.tree.types import I64, Type
@@ -13,7 +14,8 @@ from msimd_build.compiler.tree.values import Value
 
 _CALL = ("ptr", "%call")
 _RARELY = '!{!"branch_weights", i32 1, i32 2000}'
-_LEAVE_ALONE = ('!{!"llvm.loop.unroll.disable"}', '!{!"llvm.loop.isvectorized", i32 1}')
+_DO_NOT_UNROLL = '!{!"llvm.loop.unroll.disable"}'
+_DO_NOT_VECTORISE = '!{!"llvm.loop.isvectorized", i32 1}'
 
 
 def write_entry(module: ModuleText, function: s.Function) -> None:
@@ -174,8 +176,8 @@ class _Writer:
         outer, self.prefix = self.prefix, loop.name or self.prefix
         head, after, module = self.text.fresh(self.prefix), self.text.fresh("dead"), self.text.module
         self.branches[loop.label] = f"br label {head}"
-        if loop.final:
-            hints = ", ".join(map(module.metadata, _LEAVE_ALONE))
+        if loop.final or not may_vectorise(loop):
+            hints = ", ".join(map(module.metadata, [_DO_NOT_UNROLL] * loop.final + [_DO_NOT_VECTORISE]))
             self.branches[loop.label] += f", !llvm.loop {module.distinct(f'!{{{{self}}, {hints}}}')}"
         self._pass(loop.label, loop.initial)
         self.text.do(f"br label {head}")

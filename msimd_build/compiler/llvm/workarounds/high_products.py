@@ -6,10 +6,11 @@ It has its own ways to learn that they fit, so we fence off every such product f
 
 import re
 
-_NAME = r"%[\w.$-]+"
-_PRODUCT = re.compile(rf"({_NAME}) = (?:mul|shufflevector|freeze) ")  # it sees through the last two
+from msimd_build.compiler.llvm.workarounds.fences import NAME, fenced
+
+_PRODUCT = re.compile(rf"({NAME}) = (?:mul|shufflevector|freeze) ")  # it sees through the last two
 _SHIFT = re.compile(
-    rf"^  %(?P<result>[\w.$-]+) = (?P<shift>[al]shr (?:exact )?)<(?P<lanes>\d+) x i64> (?P<operand>{_NAME}), (?!%)",
+    rf"^  (?P<result>{NAME}) = (?P<shift>[al]shr (?:exact )?)(?P<type><\d+ x i64>) (?P<operand>{NAME}), (?!%)",
     re.MULTILINE,
 )
 
@@ -18,14 +19,8 @@ def with_hidden_products(function: str) -> str:
     products = set(_PRODUCT.findall(function))
 
     def hide(found: re.Match[str]) -> str:
-        if found["operand"] not in products:
-            return found[0]
-        name, integers, floats = f"%hidden.{found['result']}", *(f"<{found['lanes']} x {t}>" for t in ("i64", "double"))
-        return (  # Only floats can be fenced off.
-            f"  {name}.before = bitcast {integers} {found['operand']} to {floats}\n"
-            f"  {name}.after = call {floats} @llvm.arithmetic.fence({floats} {name}.before)\n"
-            f"  {name} = bitcast {floats} {name}.after to {integers}\n"
-            f"  %{found['result']} = {found['shift']}{integers} {name}, "
-        )
+        result, shift, type, operand = found.groups()
+        name = f"%product.{result[1:]}"
+        return f"{fenced(name, type, operand)}  {result} = {shift}{type} {name}, " if operand in products else found[0]
 
     return _SHIFT.sub(hide, function)

@@ -6,13 +6,14 @@ gives NaN if an operand is a signalling NaN, as R's NA and uninitialised memory 
 
 import re
 
-_NAME = r"%[\w.$-]+"
+from msimd_build.compiler.llvm.workarounds.fences import NAME
+
 _COMPARISON = re.compile(
-    rf"^  (?P<result>{_NAME}) = fcmp (?P<flags>(?:\w+ )*?)(?P<test>[ou][lg][te]) "
+    rf"^  (?P<result>{NAME}) = fcmp (?P<flags>(?:\w+ )*?)(?P<test>[ou][lg][te]) "
     r"(?P<type><[^>]*>|float|double) (?P<a><[^>]*>|[^,]+), (?P<b><[^>]*>|[^,\n]+)",
     re.MULTILINE,
 )
-_ARITHMETIC = re.compile(rf"({_NAME}) = (?:fadd|fsub|fmul|fdiv|fpext|fptrunc|[su]itofp|.*@llvm\.(?:fma|sqrt)\.)")
+_ARITHMETIC = re.compile(rf"({NAME}) = (?:fadd|fsub|fmul|fdiv|fpext|fptrunc|[su]itofp|.*@llvm\.(?:fma|sqrt)\.)")
 _LOGIC = re.compile(r"= (?:(?:and|or|xor) .*i1\b|select .*, (?:<\d+ x )?i1\b).*")
 
 
@@ -29,7 +30,7 @@ def _quietened(name: str, type: str, operand: str) -> list[str]:
 
 def with_quiet_comparisons(function: str) -> str:
     quiet = set(_ARITHMETIC.findall(function))
-    combined = {name for line in _LOGIC.findall(function) for name in re.findall(_NAME, line)}
+    combined = {name for line in _LOGIC.findall(function) for name in re.findall(NAME, line)}
 
     def quieten(found: re.Match[str]) -> str:
         result, type, operands = found["result"], found["type"], [found["a"], found["b"]]
