@@ -22,6 +22,8 @@ def _initialise() -> None:
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
     llvm.initialize_native_asmparser()
+    for option in workarounds.options():
+        llvm.set_option("msimd", option)
 
 
 class Backend:
@@ -81,5 +83,9 @@ class Backend:
         return str(self._generator.emit_assembly(module.clone()))  # code generation changes the module
 
     def object(self, module: llvm.ModuleRef) -> bytes:
-        workarounds.check_code(lambda: self.assembly(module), self.machine)
+        if workarounds.needs_inspection(self.machine):
+            assembly, text = self.assembly(module), str(module)
+            if (safe := workarounds.after_generating(text, assembly)) != text:
+                assembly = self.assembly(module := self.parse(safe))
+            workarounds.refuse_miscompiled(assembly, self.machine)
         return bytes(self._generator.emit_object(module))

@@ -10,7 +10,7 @@ from msimd_build.compiler.llvm.workarounds.fences import NAME
 
 _COMPARISON = re.compile(
     rf"^  (?P<result>{NAME}) = fcmp (?P<flags>(?:\w+ )*?)(?P<test>[ou][lg][te]) "
-    r"(?P<type><[^>]*>|float|double) (?P<a><[^>]*>|[^,]+), (?P<b><[^>]*>|[^,\n]+)",
+    r"(?P<type><\d[^>]*>|float|double) (?P<a><[^>]*>|[^,]+), (?P<b><[^>]*>|[^,\n]+)",
     re.MULTILINE,
 )
 _ARITHMETIC = re.compile(rf"({NAME}) = (?:fadd|fsub|fmul|fdiv|fpext|fptrunc|[su]itofp|.*@llvm\.(?:fma|sqrt)\.)")

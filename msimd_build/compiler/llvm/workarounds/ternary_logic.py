@@ -1,41 +1,29 @@
 """Keeps AVX-512's code generator from merging a select into `vpternlog`.
 
-When the select's other choice is one of the three operands, and another is in memory, it may permute the truth table
-the wrong way round.
+With an operand in memory, it may permute the truth table the wrong way round. Many shapes of IR lead there, so we look
+for the instruction, and then fence off every choice in its function.
 """
 
 import re
 
 from msimd_build.compiler.llvm.workarounds.fences import NAME, fenced
 
-_CHOICE = rf"(?P<type><\d+ x (?:i8|i16|i32|i64|float|double)>) (?P<yes>{NAME}), (?P=type) (?P<no>{NAME})"
-_START = rf"select (?:\w+ )*<\d+ x i1> {NAME}, |shufflevector "  # a constant mask makes it a shuffle
-_SELECT = re.compile(rf"^  (?P<result>{NAME}) = (?P<start>{_START}){_CHOICE}", re.MULTILINE)
-_LOGIC = re.compile(rf"({NAME}) = (?:(and|or|xor|bitcast|freeze) |.*@llvm\.(?:copysign|fsh[lr])\.)(.*)")
-_STEPS = {"bitcast": 0, "freeze": 0, "and": 1, "or": 1, "xor": 1, "": 2}  # the calls become two steps of logic
-_MOST_STEPS = 4
+SUSPECT = re.compile(r"^\tvpternlog[dq]\t[^#\n]*\([^#\n]*\{%k\d\}(?! \{z\})", re.MULTILINE)
+# With a constant mask, a select is a shuffle.
+_SELECT = re.compile(rf"^  ({NAME}) = (select (?:\w+ )*<\d+ x i1> |shufflevector ).*", re.MULTILINE)
+_CHOICE = re.compile(rf"(<\d+ x (?:i8|i16|i32|i64|float|double)>) ({NAME})")
 
 
-def with_unmasked_logic(function: str) -> str:
-    logic = {name: (_STEPS[op], re.findall(NAME, rest)) for name, op, rest in _LOGIC.findall(function)}
+def with_hidden_choices(function: str) -> str:
+    def hide(select: re.Match[str]) -> str:
+        fences: list[str] = []
 
-    def sources(name: str, steps: int = 0) -> set[tuple[str, int]]:
-        """What it is made of, and by how many steps of logic."""
-        cost, operands = logic.get(name, (0, []))
-        deeper = (sources(each, steps + cost) for each in operands if steps + cost <= _MOST_STEPS)
-        return {(name, steps)}.union(*deeper)
+        def hidden(choice: re.Match[str]) -> str:
+            name = f"%choice{len(fences)}.{select[1][1:]}"
+            fences.append(fenced(name, *choice.groups()))
+            return f"{choice[1]} {name}"
 
-    def is_ternary_in(choice: str, other: str) -> bool:
-        made_of = sources(choice)
-        same = {name for name, steps in sources(other) if not steps}
-        return any(steps > 1 for _, steps in made_of) and any(name in same for name, _ in made_of)
-
-    def hide(found: re.Match[str]) -> str:
-        result, start, type, yes, no = found.groups()
-        name = f"%logic.{result[1:]}"
-        for choice, other, choices in ((yes, no, (name, no)), (no, yes, (yes, name))):
-            if is_ternary_in(choice, other):
-                return f"{fenced(name, type, choice)}  {result} = {start}{type} {choices[0]}, {type} {choices[1]}"
-        return found[0]
+        line = _CHOICE.sub(hidden, select[0])
+        return "".join([*fences, line])
 
     return _SELECT.sub(hide, function)

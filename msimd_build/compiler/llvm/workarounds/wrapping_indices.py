@@ -1,6 +1,7 @@
 """Finds the loops that LLVM's vectoriser must not have, such as one that uses both `x[u32(i)]` and `key[i & 3]`.
 
 It assumes that narrow counters do not wrap, and tests that before the loop, but only for the widest of them.
+An option forbids such assumptions, but it makes those about addresses after it has looked at the option.
 """
 
 from collections import defaultdict
