@@ -40,11 +40,15 @@ def test_answers(kernel):
         ("mixed_bytes", "x86-64-v3+avxvnni", "vpdpbusd"),
         ("mixed_bytes", ICE_LAKE, "vpdpbusd"),
         ("mixed_bytes", "armv8.2-a+dotprod+i8mm", "usdot"),
+        ("mixed_bytes", "armv8.2-a+dotprod", "sdot"),
+        ("signed_bytes", ICE_LAKE, "vpdpbusd"),
+        ("unsigned_bytes", "x86-64-v3+avxvnni", "vpdpbusd"),
         ("signed_bytes", "armv8.2-a+dotprod", "sdot"),
         ("unsigned_bytes", "armv8.2-a+dotprod", "udot"),
         ("words", V3, "vpmaddwd"),
         ("distance", V1, "psadbw"),
         ("distance", V4, "vpsadbw"),
+        ("distance", "armv8.2-a+dotprod", "udot"),
         ("matches", V3, "vpmovmskb"),
         ("hamming", ICE_LAKE, "vpopcntq"),
         ("hamming", "armv8-a", "cnt"),
@@ -57,3 +61,8 @@ def test_instructions(kernel, target, instruction):
 @pytest.mark.parametrize("target", [V3, V4])
 def test_adders_leave_one_count_for_several_registers(target):
     assert mnemonics(SOURCE, "hamming", target).count("vpsadbw") == 1
+
+
+def test_neon_widens_one_count_for_several_registers():
+    found = mnemonics(SOURCE, "hamming", "armv8.2-a+dotprod")
+    assert found.count("cnt") > found.count("udot") == 1

@@ -46,16 +46,24 @@ def _addresses(text: FunctionText, values: Values, address: Value, element: str)
 
 
 def _lanes(text: FunctionText, type: Type, vector: str) -> Iterator[str]:
-    """As i64s. They come a word at a time through the stack: to extract them would compete with the inserts."""
-    slot, lane = text.slot(type_name(type)), type_name(type.scalar)
-    text.do(f"store {type_name(type)} {vector}, ptr {slot}")
-    size = type.vector_shape.lanes * type.bits
-    bits = min(size, 64)
-    for number in range(size // bits):
-        place = text.assign(f"getelementptr i{bits}, ptr {slot}, i64 {number}")
-        word = text.assign(f"load volatile i{bits}, ptr {place}, align 1")
+    """As i64s."""
+    lane, bits = type_name(type.scalar), min(type.vector_shape.lanes * type.bits, 64)
+    for word in _words(text, type, vector):
         for shift in range(0, bits, type.bits):
             index = text.assign(f"lshr i{bits} {word}, {shift}")
             index = index if type.bits == bits else text.assign(f"trunc i{bits} {index} to {lane}")
             extend = "sext" if type.is_signed else "zext"
             yield index if type.bits == 64 else text.assign(f"{extend} {lane} {index} to i64")
+
+
+def _words(text: FunctionText, type: Type, vector: str) -> Iterator[str]:
+    """Whole words come through the stack: to extract them would compete with the inserts."""
+    name, size = type_name(type), type.vector_shape.lanes * type.bits
+    if size < 64:
+        yield text.assign(f"bitcast {name} {vector} to i{size}")
+        return
+    slot = text.slot(name)
+    text.do(f"store {name} {vector}, ptr {slot}")
+    for number in range(size // 64):
+        place = text.assign(f"getelementptr i64, ptr {slot}, i64 {number}")
+        yield text.assign(f"load volatile i64, ptr {place}, align 1")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 
 from msimd_build.compiler.tree.folding import const, make
-from msimd_build.compiler.tree.types import BOOL, U64, Shape, Type
+from msimd_build.compiler.tree.types import BOOL, U8, U64, Shape, Type
 from msimd_build.compiler.tree.values import Value
 
 
@@ -56,6 +56,12 @@ def reshape(vector: Value, lanes: int) -> Value:
         pieces = [concatenate(a, b) for a, b in zip(pieces[::2], pieces[1::2], strict=True)]
     starts = range(0, pieces[0].type.vector_shape.lanes, lanes)
     return join([shuffle([piece], range(start, start + lanes)) for piece in pieces for start in starts])
+
+
+def as_bytes(vector: Value) -> Value:
+    """The same registers, with a lane for each byte."""
+    lanes, count = vector.type.vector_shape
+    return make("bitcast", U8.shaped(Shape(lanes * vector.type.bytes, count)), (vector,))
 
 
 def reverse(vector: Value) -> Value:

@@ -29,6 +29,9 @@ from msimd_build.compiler.vectoriser.widening import Widening
 # The time that LLVM spends on a counted loop grows with the square of its exits. Past so many, it is shown no counter.
 _MOST_EXITS = 48
 
+# A narrow stage moves every register of a ring each time round. Past so many, the ring is faster in memory.
+_MOST_TO_TURN = 8
+
 
 class Schedule:
     def __init__(self, machine: Machine, loop: s.Spread, profile: Profile, name: str) -> None:
@@ -39,7 +42,7 @@ class Schedule:
         self.next = out.cell(ops.ZERO)
         self.totals = {each: [out.cell(value) for value in initial] for each, initial in with_initial(loop)}
         ordered = [each for each in loop.reductions if is_ordered(each)]
-        spare = machine.registers // (2 if profile.is_light else 4) // max(len(ordered), 1)
+        spare = min(machine.registers // (2 if profile.is_light else 4) // max(len(ordered), 1), _MOST_TO_TURN)
         self.rings = {
             each: Ring(out, each, loop.count, machine.vector_bits // each.results[0].type.bits, spare)
             for each in ordered

@@ -20,7 +20,7 @@ from msimd_build.compiler.vectoriser.tuning.stretches import stretch
 from msimd_build.compiler.vectoriser.tuning.tables import shuffle_for
 
 # Registers side by side, and the most operations that a body may have for that many to pay.
-_PARTS = ((8, 8), (4, 200), (2, 800), (1, None))
+_PARTS = ((16, 8), (8, 8), (4, 200), (2, 800), (1, None))
 
 
 @dataclass(frozen=True)
@@ -88,8 +88,12 @@ def shapes(machine: Machine, loop: s.Spread, profile: Profile, width: int | None
     found = []
     for parts, most_operations in _PARTS:
         registers = parts * profile.widest_bits // profile.lane_bits
-        too_wide = registers > 8 or parts * lanes > min([most, 256 if profile.operations <= 4 else 128, *ring])
+        # A loop narrower than its ring has to turn it, by a move for each register, or else keep it in memory.
+        most_registers = machine.registers // 2 if ring == [parts * lanes] else 8
+        too_wide = registers > most_registers or parts * lanes > min(
+            [most, 256 if profile.operations <= 4 else 128, *ring]
+        )
         too_long = most_operations and profile.operations > most_operations
-        if parts == 1 or not (too_wide or too_long or (parts == 8 and not has_long_chains)):
+        if parts == 1 or not (too_wide or too_long or (parts >= 8 and not has_long_chains)):
             found.append(Shape(lanes, parts))
     return found

@@ -6,7 +6,7 @@ from msimd_build.compiler.analyses.ranges import fits, range_of
 from msimd_build.compiler.machine import Machine
 from msimd_build.compiler.tree import ops, vectors
 from msimd_build.compiler.tree.folding import const, make
-from msimd_build.compiler.tree.types import I8, I16, I32, U8, U32, U64, Shape, Type
+from msimd_build.compiler.tree.types import BOOL, I8, I16, I32, U8, U32, U64, Shape, Type
 from msimd_build.compiler.tree.values import Value
 from msimd_build.compiler.vectoriser.tuning.narrowing import natural_bits, type_holding, unconverted
 
@@ -19,7 +19,7 @@ _PMADDWD = {128: "llvm.x86.sse2.pmadd.wd", 256: "llvm.x86.avx2.pmadd.wd", 512: "
 
 def add(machine: Machine, value: Value, mask: Value, so_far: SoFar) -> Value:
     """A new running sum. Its lanes, added up and converted, are the old total plus the active lanes of `value`."""
-    for idiom in (_count, _byte_products, _byte_sums, _word_products):
+    for idiom in (_count, _bit_counts, _byte_products, _byte_sums, _word_products):
         if total := idiom(machine, value, mask, so_far):
             return total
     return _widen_late(machine, ops.select(mask, value, 0), value.type.scalar, so_far)
@@ -78,32 +78,58 @@ def _factors(machine: Machine, value: Value, mask: Value, types: tuple[Type, Typ
     return None
 
 
-def _byte_products(machine: Machine, value: Value, mask: Value, so_far: SoFar) -> Value | None:
-    """vpdpbusd, sdot, udot and usdot add four products of bytes into each lane."""
+def _dot_types(machine: Machine) -> list[tuple[Type, Type]]:
+    """The kinds of bytes that `_dot` can multiply."""
     if machine.is_x86:
-        pairs = [(U8, I8)] if machine.has("avx512vnni", "avx512vl") or machine.has("avxvnni") else []
-    else:
-        pairs = [(I8, I8), (U8, U8)] * machine.has("dotprod") + [(U8, I8)] * machine.has("i8mm")
-    for types in pairs:
-        if not (factors := _factors(machine, value, mask, types)):
-            continue
-        a, b = factors
-        if machine.is_x86 and _bits(a) == 512 and not machine.has("avx512vnni"):
-            return None
-        prefix = {(I8, I8): "s", (U8, U8): "u", (U8, I8): "us"}[types]
-        intrinsic = (
-            f"llvm.x86.avx512.vpdpbusd.{_bits(a)}" if machine.is_x86 else f"llvm.aarch64.neon.{prefix}dot.{{0}}.{{2}}"
-        )
-        type = _merged_type(a, I32)
-        if value.type.bits <= 32:
-            return vectors.native(intrinsic, type, so_far(type), a, b)
-        quads = vectors.native(intrinsic, type, const(type, 0), a, b)
-        return _widen_late(machine, quads, value.type.scalar, so_far, (-(2**18), 2**18))
+        has_vnni = machine.has("avx512vnni", "avx512vl") or (machine.has("avxvnni") and machine.integer_bits < 512)
+        return [(U8, I8)] * has_vnni
+    return [(I8, I8), (U8, U8)] * machine.has("dotprod") + [(U8, I8)] * machine.has("i8mm")
+
+
+def _dot(machine: Machine, onto: Value, a: Value, b: Value) -> Value:
+    """vpdpbusd, sdot, udot and usdot add four products of bytes into each lane."""
+    prefix = {(I8, I8): "s", (U8, U8): "u", (U8, I8): "us"}[a.type.scalar, b.type.scalar]
+    name = f"x86.avx512.vpdpbusd.{_bits(a)}" if machine.is_x86 else f"aarch64.neon.{prefix}dot.{{0}}.{{2}}"
+    return vectors.native(f"llvm.{name}", onto.type, onto, a, b)
+
+
+def _dot_of_any_signs(machine: Machine, onto: Value, a: Value, b: Value) -> Value:
+    """With its top bit flipped, a byte reads as the other kind, plus a constant whose products can be taken off."""
+    for x, y in ((a, b), (b, a)):
+        if (x.type.scalar, y.type.scalar) in _dot_types(machine):
+            return _dot(machine, onto, x, y)
+    bias = const(a.type.as_unsigned() if a.type.is_signed else a.type.as_signed(), 0x80)
+    excess = _dot_of_any_signs(machine, const(onto.type, 0), bias, b)
+    return _dot_of_any_signs(machine, ops.sub(onto, excess), ops.xor(ops.convert(a, bias.type), bias), b)
+
+
+def _add_dot(machine: Machine, a: Value, b: Value, total: Type, so_far: SoFar) -> Value:
+    type = _merged_type(a, I32)
+    if total.bits <= 32:
+        return _dot_of_any_signs(machine, so_far(type), a, b)
+    return _widen_late(machine, _dot_of_any_signs(machine, const(type, 0), a, b), total, so_far, (-(2**18), 2**18))
+
+
+def _byte_products(machine: Machine, value: Value, mask: Value, so_far: SoFar) -> Value | None:
+    direct = _dot_types(machine)
+    for types in [*direct, (I8, I8), (U8, U8), (U8, I8)] if direct else []:
+        if factors := _factors(machine, value, mask, types):
+            return _add_dot(machine, *factors, value.type.scalar, so_far)
     return None
 
 
+def _bit_counts(machine: Machine, value: Value, mask: Value, so_far: SoFar) -> Value | None:
+    """NEON counts the bits of bytes only. The counts of several registers still fit bytes, and are widened together."""
+    count = unconverted(value)
+    if count.op != "popcount" or not machine.has("neon") or 8 * value.type.vector_shape.parts > U8.highest:
+        return None
+    counts = ops.apply("popcount", vectors.as_bytes(ops.select(mask, count.args[0], 0)))
+    merged = ops.convert(ops.balanced(ops.add, vectors.parts(counts)), value.type.scalar)
+    return _byte_sums(machine, merged, const(BOOL.shaped(merged.type.shape), True), so_far)
+
+
 def _byte_sums(machine: Machine, value: Value, mask: Value, so_far: SoFar) -> Value | None:
-    """psadbw adds eight bytes, or their differences, into each lane. Arm adds pairs, twice."""
+    """psadbw adds eight bytes, or their differences, into each lane. Arm has udot, or adds pairs twice."""
     term = unconverted(value)
     is_distance = machine.is_x86 and term.op == "abs" and term.args[0].op == "sub"
     sides = term.args[0].args if is_distance else (term, const(term.type, 0))
@@ -112,6 +138,8 @@ def _byte_sums(machine: Machine, value: Value, mask: Value, so_far: SoFar) -> Va
         return None
     if machine.is_x86:
         return _widen_late(machine, vectors.native(_PSADBW[_bits(a)], _merged_type(a, U64), a, b), U64, so_far)
+    if machine.has("dotprod"):
+        return _add_dot(machine, a, const(a.type, 1), value.type.scalar, so_far)
     if not machine.has("neon"):
         return None
     for element in (U8.as_unsigned(16), U32):
