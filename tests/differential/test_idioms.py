@@ -10,7 +10,9 @@ from support.rigs import rig
 BYTES = ("u8", "i8")
 TERMS = [
     *((a, b, "x_a[i] * x_b[i]") for a, b in itertools.product(BYTES, BYTES)),
-    ("u8", "u8", "abs(x_a[i] - x_b[i])"),
+    *((a, a, "x_a[i] * x_b[i]") for a in ("i16", "u16")),
+    *((a, a, "abs(x_a[i] - x_b[i])") for a in ("u8", "i16")),
+    *((a, a, "x_a[i]") for a in ("i8", "i16", "u16", "i32", "u32")),
     *((a, a, "popcount(x_a[i] ^ x_b[i])") for a in ("i8", "u16", "i32", "u64")),
 ]
 SUMS = [
@@ -44,7 +46,15 @@ def gather_{real}(n: i64, x: Array[u8], table: Array[{real}], x_out: Array[{real
 """
     for real in ("f32", "f64")
 ]
-PROGRAMS = [Program(source) for source in SUMS + RINGS + GATHERS]
+CONVERSIONS = [
+    f"""@kernel
+def convert_{real}_{whole}(n: i64, x: Array[{real}], x_out: Array[{whole}]):
+    for i in foreach(n):
+        x_out[i] = {whole}(x[i])
+"""
+    for real, whole in itertools.product(("f32", "f64"), ("u8", "i8", "u16", "i16", "u32", "i32"))
+]
+PROGRAMS = [Program(source) for source in SUMS + RINGS + GATHERS + CONVERSIONS]
 
 
 def test_they_agree_with_the_reference():

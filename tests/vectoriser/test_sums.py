@@ -46,6 +46,7 @@ def test_answers(kernel):
         ("signed_bytes", "armv8.2-a+dotprod", "sdot"),
         ("unsigned_bytes", "armv8.2-a+dotprod", "udot"),
         ("words", V3, "vpmaddwd"),
+        ("words", "armv8-a", "sadalp"),
         ("distance", V1, "psadbw"),
         ("distance", V4, "vpsadbw"),
         ("distance", "armv8.2-a+dotprod", "udot"),

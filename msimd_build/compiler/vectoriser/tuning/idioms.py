@@ -18,7 +18,7 @@ def idiom(machine: Machine, value: Value) -> Value | None:
         case Value("min" | "max", (a, b)) if value.type.is_float and machine.is_x86:
             return _extreme(value.op, a, b, is_exact=value.detail is None)
         case Value("convert", (source,)) if source.type.is_float and value.type.is_integer and value.detail is None:
-            return _saturating(machine, source, value.type) if value.type.shape and machine.is_x86 else None
+            return _saturating(machine, source, value.type) if value.type.shape else None
         case Value("quot" | "rem", (a, b)) if value.type.shape and b.op != "const":
             return _division(value.op, a, b)
     return None
@@ -48,7 +48,11 @@ def truncated(value: Value, type: Type) -> Value:
 
 
 def _saturating(machine: Machine, x: Value, type: Type) -> Value | None:
-    if type.bits == 64 and not machine.has_mask_registers:
+    if machine.has("neon") and type.bits < x.type.bits:
+        # It saturates by itself in lanes of the same size, and integers can then be packed for a store.
+        whole = ops.convert(x, x.type.as_signed() if type.is_signed else x.type.as_unsigned())
+        return ops.convert(ops.maximum(ops.minimum(whole, type.highest), type.lowest), type)
+    if not machine.is_x86 or (type.bits == 64 and not machine.has_mask_registers):
         return None
     low, high = const(x.type, type.lowest), const(x.type, type.highest)
     raised = ops.select(ops.gt(x, low), x, low)  # and so is a NaN

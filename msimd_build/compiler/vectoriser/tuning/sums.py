@@ -6,7 +6,7 @@ from msimd_build.compiler.analyses.ranges import fits, range_of
 from msimd_build.compiler.machine import Machine
 from msimd_build.compiler.tree import ops, vectors
 from msimd_build.compiler.tree.folding import const, make
-from msimd_build.compiler.tree.types import BOOL, I8, I16, I32, U8, U32, U64, Shape, Type
+from msimd_build.compiler.tree.types import BOOL, I8, I16, I32, U8, U16, U32, U64, Shape, Type
 from msimd_build.compiler.tree.values import Value
 from msimd_build.compiler.vectoriser.tuning.narrowing import natural_bits, type_holding, unconverted
 
@@ -19,7 +19,7 @@ _PMADDWD = {128: "llvm.x86.sse2.pmadd.wd", 256: "llvm.x86.avx2.pmadd.wd", 512: "
 
 def add(machine: Machine, value: Value, mask: Value, so_far: SoFar) -> Value:
     """A new running sum. Its lanes, added up and converted, are the old total plus the active lanes of `value`."""
-    for idiom in (_count, _bit_counts, _byte_products, _byte_sums, _word_products):
+    for idiom in (_count, _bit_counts, _byte_products, _byte_sums, _pair_sums, _word_products):
         if total := idiom(machine, value, mask, so_far):
             return total
     return _widen_late(machine, ops.select(mask, value, 0), value.type.scalar, so_far)
@@ -33,6 +33,8 @@ def _widen_late(
     low, high = bounds or range_of(value)
     narrow = type_holding((low * parts, high * parts), max(machine.vector_bits // lanes, natural_bits(value)))
     terms = ops.convert(value, narrow if narrow and narrow.bits < total.bits else total)
+    if machine.has("neon") and terms.type.bits == total.bits and parts * _bits(terms) <= 8 * machine.vector_bits:
+        return ops.add(so_far(terms.type), terms)  # its products and differences accumulate free, but take a while
     merged = ops.convert(ops.balanced(ops.add, vectors.parts(terms)), total)
     return ops.add(so_far(merged.type), merged)
 
@@ -142,9 +144,25 @@ def _byte_sums(machine: Machine, value: Value, mask: Value, so_far: SoFar) -> Va
         return _add_dot(machine, a, const(a.type, 1), value.type.scalar, so_far)
     if not machine.has("neon"):
         return None
-    for element in (U8.as_unsigned(16), U32):
-        a = vectors.native("llvm.aarch64.neon.uaddlp.{0}.{1}", _merged_type(a, element), a)
-    return _widen_late(machine, a, value.type.scalar, so_far, (0, 4 * 255))
+    return _widen_late(machine, _pairs(_pairs(a)), value.type.scalar, so_far, (0, 4 * 255))
+
+
+def _pairs(vector: Value) -> Value:
+    """NEON adds neighbours into lanes of twice the size."""
+    intrinsic = f"llvm.aarch64.neon.{'s' if vector.type.is_signed else 'u'}addlp.{{0}}.{{1}}"
+    return vectors.native(intrinsic, _merged_type(vector, Type(vector.type.kind, 2 * vector.type.bits)), vector)
+
+
+def _pair_sums(machine: Machine, value: Value, mask: Value, so_far: SoFar) -> Value | None:
+    term = unconverted(value)
+    if not machine.has("neon") or term.type.is_bool:
+        return None
+    term = ops.select(mask, term, 0)
+    for type in (I8, I16, U16, I32, U32):
+        if type.bits < value.type.bits and (narrow := _in_registers(machine, term, type)):
+            low, high = range_of(term)
+            return _widen_late(machine, _pairs(narrow), value.type.scalar, so_far, (2 * low, 2 * high))
+    return None
 
 
 def _word_products(machine: Machine, value: Value, mask: Value, so_far: SoFar) -> Value | None:
