@@ -59,7 +59,7 @@ def target_flags(toolchain: Toolchain, target: Target, *, fp_contract: bool = Fa
     else:
         flags.append(f"/clang:{contraction}" if toolchain.msvc_syntax else contraction)
     if (toolchain.family, toolchain.system) == ("gcc", "mingw") and "avx" in target.features:
-        # GCC bug 54412: it does not align the stack for AVX spills. Every release up to 16.1 has it: none is exempt.
+        # GCC bug 54412: it does not align the stack for AVX spills. Still reported in 16.1, so no version guard.
         flags.append("-Wa,-muse-unaligned-vector-move")
     return tuple(flags)
 

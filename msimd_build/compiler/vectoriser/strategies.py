@@ -85,14 +85,13 @@ def shapes(machine: Machine, loop: s.Spread, profile: Profile, width: int | None
     has_long_chains = profile.has_inner_loops or any(
         each.values[0].type.is_float or counted_words(machine, each.values[0]) for each in sums
     )
+    most_lanes = min([most, 256 if profile.operations <= 4 else 128, *ring])
     found = []
     for parts, most_operations in _PARTS:
         registers = parts * profile.widest_bits // profile.lane_bits
         # A loop narrower than its ring has to turn it, by a move for each register, or else keep it in memory.
         most_registers = machine.registers // 2 if ring == [parts * lanes] else 8
-        too_wide = registers > most_registers or parts * lanes > min(
-            [most, 256 if profile.operations <= 4 else 128, *ring]
-        )
+        too_wide = registers > most_registers or parts * lanes > most_lanes
         too_long = most_operations and profile.operations > most_operations
         if parts == 1 or not (too_wide or too_long or (parts >= 8 and not has_long_chains)):
             found.append(Shape(lanes, parts))

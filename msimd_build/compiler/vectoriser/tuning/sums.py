@@ -113,8 +113,9 @@ def _add_dot(machine: Machine, a: Value, b: Value, total: Type, so_far: SoFar) -
 
 
 def _byte_products(machine: Machine, value: Value, mask: Value, so_far: SoFar) -> Value | None:
-    direct = _dot_types(machine)
-    for types in [*direct, (I8, I8), (U8, U8), (U8, I8)] if direct else []:
+    if not (direct := _dot_types(machine)):
+        return None
+    for types in sorted([(I8, I8), (U8, U8), (U8, I8)], key=lambda each: each not in direct):
         if factors := _factors(machine, value, mask, types):
             return _add_dot(machine, *factors, value.type.scalar, so_far)
     return None
