@@ -7,11 +7,14 @@ import sys
 from benchmarks import ours, report
 from benchmarks.bench import Bench
 from benchmarks.cases import CASES
-from benchmarks.parts import build, calls, large, small, speed, threads, unaligned
+from benchmarks.parts import arrays, build, calls, compiler, large, nests, small, speed, threads, ufuncs, unaligned
 from benchmarks.workspace import BenchmarkError
 from msimd_build.errors import UserError
 
-PARTS = {part.__name__.rpartition(".")[2]: part for part in (speed, small, unaligned, large, calls, threads, build)}
+PARTS = {
+    part.__name__.rpartition(".")[2]: part
+    for part in (speed, nests, arrays, small, unaligned, large, calls, ufuncs, threads, build, compiler)
+}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -42,6 +45,8 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> None:
     options = parse_arguments()
+    if {"nests", "arrays"} & {*options.parts} and os.environ != (environment := nests.environment(options.avx2)):
+        os.execve(sys.executable, sys.orig_argv, environment)
     if options.avx2:
         os.environ["MSIMD_TARGET"] = "x86-64-v3"
     install = ours.install_directly if options.quick else ours.install_wheel

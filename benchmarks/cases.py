@@ -50,7 +50,7 @@ class Case:
     def arguments(self, size: int | None = None, offset: int = 0) -> Arguments:
         """Arguments whose arrays start `offset` elements into a cache line."""
         made = self.make(Draw(), self.size if size is None else size)
-        return tuple(_placed(value, offset) if isinstance(value, np.ndarray) else value for value in made)
+        return tuple(placed(value, offset) if isinstance(value, np.ndarray) else value for value in made)
 
 
 def emptied(arguments: Arguments) -> Arguments:
@@ -61,7 +61,7 @@ def moved(arguments: Arguments) -> Arguments:
     """Copies at other addresses, each as far into a cache line as its original."""
 
     def move(array: NDArray[Any]) -> NDArray[Any]:
-        return _placed(array, array.ctypes.data % CACHE_LINE // array.itemsize)
+        return placed(array, array.ctypes.data % CACHE_LINE // array.itemsize)
 
     return tuple(move(value) if isinstance(value, np.ndarray) else value for value in arguments)
 
@@ -74,7 +74,7 @@ def complex_grid(rows: int, columns: int) -> tuple[NDArray[f32], ...]:
     return np.meshgrid(np.linspace(-2, 1, columns, dtype=f32), np.linspace(-1, 1, rows, dtype=f32))
 
 
-def _placed(array: NDArray[Any], offset: int) -> NDArray[Any]:
+def placed(array: NDArray[Any], offset: int = 0) -> NDArray[Any]:
     room = np.empty(array.nbytes + 2 * CACHE_LINE, u8)
     start = -room.ctypes.data % CACHE_LINE + offset * array.itemsize
     copy = room[start : start + array.nbytes].view(array.dtype).reshape(array.shape)

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks import machine, ours, sources
-from benchmarks.cases import _placed
+from benchmarks.cases import placed
 from benchmarks.contenders import Call
 from benchmarks.report import ratio, table
 from benchmarks.timing import best_times
@@ -61,8 +61,8 @@ def measure(target: str, rounds: int) -> str:
     }
     rows = []
     for dtype, (name, domain) in product((np.float32, np.float64), DOMAINS.items()):
-        x = _placed(np.random.default_rng(0).uniform(*domain, LENGTH).astype(dtype), 0)
-        out = _placed(x, 0)
+        x = placed(np.random.default_rng(0).uniform(*domain, LENGTH).astype(dtype))
+        out = placed(x)
         calls = {key: in_c(library, name, x, out) for key, library in libraries.items()}
         calls |= {mode: partial(getattr(module, name), x, out) for mode, module in modules.items()}
         for key, call in calls.items():

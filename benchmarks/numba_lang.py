@@ -1,4 +1,4 @@
-"""The kernel language's names as Numba understands them, so that it compiles kernels/suite.py as it stands."""
+"""The kernel language's names as Numba understands them, so that it compiles our kernels as they stand."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,10 +7,11 @@ import numpy as np
 from numba import njit
 from numba.extending import intrinsic
 
-Array = Array2D = list  # Numba ignores annotations
+Array = Array2D = Array3D = list  # Numba ignores annotations
 f32, f64 = np.float32, np.float64
 i8, i32, i64 = np.int8, np.int32, np.int64
-u8, u32, u64 = np.uint8, np.uint32, np.uint64
+empty = np.empty
+u8, u16, u32, u64 = np.uint8, np.uint16, np.uint32, np.uint64
 foreach = range
 helper = njit(error_model="numpy")  # inherits its caller's fastmath
 

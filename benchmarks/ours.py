@@ -11,8 +11,7 @@ from zipfile import ZipFile
 
 from benchmarks.contenders import load
 from benchmarks.workspace import BUILD, BenchmarkError, run, write_if_changed
-from msimd_build.compiler.interface import KernelSource
-from msimd_build.pipeline import Workers, build_kernel_module
+from msimd_build.build import Build, Project, Purpose, execute, find_toolchains
 from msimd_build.project import Settings
 from msimd_build.targets import Target, host_target, parse_target
 
@@ -64,10 +63,9 @@ def install_directly(package: str, modules: Mapping[str, str]) -> None:
     """The same files without pip or setuptools, and for only the two variants that will run."""
     folder = write_project(package, modules) / package
     settings = Settings(targets=(_best_target(),))
-    with Workers() as workers:
-        for name in modules:
-            source = KernelSource(f"{package}.{name}", folder / f"{name}.py")
-            build_kernel_module(source, folder, settings, runtime_cache=BUILD / "runtime", workers=workers)
+    project = Project(settings, {f"{package}.{name}": folder / f"{name}.py" for name in modules})
+    build = Build(settings, find_toolchains(), folder.with_name("build"), runtime_cache=BUILD / "runtime")
+    execute(project.plan(build, Purpose.FOLDER, folder.parent))
     shutil.rmtree(SITE / package, ignore_errors=True)
     shutil.copytree(folder, SITE / package)
 

@@ -9,6 +9,7 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import ModuleType
 
 from benchmarks import machine, sources
 from benchmarks.contenders import Contender, from_library, from_numba, load
@@ -49,19 +50,25 @@ def build(avx2_only: bool) -> Peers:
     return peers
 
 
+def numba_modules(stem: str, source: str, avx2_only: bool) -> dict[str, ModuleType]:
+    """A kernel module's text under Numba, in each of its modes."""
+    if avx2_only:
+        os.environ.update(NUMBA_CPU_NAME="haswell", NUMBA_CPU_FEATURES="")
+    text, modules = sources.for_numba(source), {}
+    for name, mode, written in (
+        ("Numba", "default", text),
+        ("Numba fastmath", "fastmath", sources.with_fastmath(text)),
+    ):
+        write_if_changed(path := FOLDER / f"{stem}_{mode}.py", written)
+        modules[name] = load(path.stem, path)
+    return modules
+
+
 def _add_numba(peers: Peers, avx2_only: bool) -> None:
     if not importlib.util.find_spec("numba"):
         peers.missing.append("Numba (install it with pip)")
         return
-    if avx2_only:
-        os.environ.update(NUMBA_CPU_NAME="haswell", NUMBA_CPU_FEATURES="")
-    text = sources.for_numba(sources.SUITE)
-    for name, path, source in (
-        ("Numba", NUMBA_MODULE, text),
-        ("Numba fastmath", FOLDER / "numba_fastmath.py", sources.with_fastmath(text)),
-    ):
-        write_if_changed(path, source)
-        peers.tuned.append(from_numba(name, load(path.stem, path)))
+    peers.tuned += [from_numba(*each) for each in numba_modules("numba", sources.SUITE, avx2_only).items()]
     peers.versions.append("Numba " + importlib.metadata.version("numba"))
 
 

@@ -7,6 +7,7 @@ from collections.abc import Collection
 from benchmarks.workspace import KERNELS
 
 SUITE = (KERNELS / "suite.py").read_text(encoding="utf-8")
+NESTS = (KERNELS / "nests.py").read_text(encoding="utf-8")
 THREADED = (KERNELS / "threaded.py").read_text(encoding="utf-8")
 
 

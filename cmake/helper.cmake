@@ -4,11 +4,13 @@ function(_msimd_fail cause remedy)
   message(FATAL_ERROR " error: ${cause}\n   help: ${remedy}")
 endfunction()
 
-# Adds a line to the caller's `request` for each value.
+# Adds a line to the caller's `request` for each further argument. ARGN would split a path at a semicolon.
 function(_msimd_tell key)
-  foreach(value IN LISTS ARGN)
-    string(APPEND request "${key}=${value}\n")
-  endforeach()
+  set(index 1)
+  while(index LESS ARGC)
+    string(APPEND request "${key}=${ARGV${index}}\n")
+    math(EXPR index "${index} + 1")
+  endwhile()
   set(request "${request}" PARENT_SCOPE)
 endfunction()
 
@@ -21,7 +23,7 @@ macro(_msimd_ask question)
                   RESULT_VARIABLE status ERROR_VARIABLE messages ERROR_STRIP_TRAILING_WHITESPACE ENCODING UTF-8)
   _msimd_report("${status}" "${messages}")
   include("${stem}.cmake")
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${answer_files_read})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${answer_files_read}")
 endmacro()
 
 function(_msimd_report status messages)
@@ -52,9 +54,11 @@ function(_msimd_describe_project)
     set(pythons "${Python_EXECUTABLE}")
   endif()
   list(GET pythons 0 python)
-  set_property(GLOBAL PROPERTY _msimd_helper "${python}" -P -Xutf8 -m msimd_build.integrations.cmake)
+  set_property(GLOBAL PROPERTY _msimd_helper "${python}" -P -Xutf8 -m msimd_build.backends.cmake)
 
   _msimd_tell(python_include ${Python_INCLUDE_DIRS} ${Python3_INCLUDE_DIRS})
+  _msimd_tell(python_library ${Python_SABI_LIBRARY} ${Python_LIBRARY} ${Python3_SABI_LIBRARY} ${Python3_LIBRARY}
+              ${PYTHON_LIBRARY})
   foreach(variable CMAKE_SOURCE_DIR CMAKE_CURRENT_SOURCE_DIR CMAKE_BINARY_DIR CMAKE_INSTALL_PREFIX
                    CMAKE_MODULE_LINKER_FLAGS MSIMD_PYPROJECT SKBUILD_PLATLIB_DIR SKBUILD_STATE
                    SKBUILD_SABI_COMPONENT SKBUILD_SABI_VERSION)

@@ -12,15 +12,16 @@ function(msimd_add_kernels)
     _msimd_tell(package "${folder}")
   endforeach()
   _msimd_ask(kernels)
+  set_property(GLOBAL PROPERTY _msimd_kernel_sources "${answer_sources}")
 
   # Any new Python file may be a kernel module, or its stub.
   file(GLOB_RECURSE watched CONFIGURE_DEPENDS ${answer_patterns})
 
-  foreach(recipe source output destination IN ZIP_LISTS answer_recipes answer_sources answer_outputs answer_destinations)
+  foreach(recipe output destination IN ZIP_LISTS answer_recipes answer_outputs answer_destinations)
     cmake_path(GET recipe STEM LAST_ONLY module)
     add_custom_command(OUTPUT "${output}"
                        COMMAND ${helper} build-kernels "${recipe}"
-                       DEPENDS "${source}" "${recipe}"
+                       DEPENDS "${recipe}"
                        DEPFILE "${recipe}.d"
                        COMMENT "Building kernel module ${module}"
                        VERBATIM)

@@ -2,7 +2,7 @@
 
 import sys
 
-from msimd_build.integrations.cli import main
+from msimd_build.tools.cli import main
 
 if __name__ == "__main__":
     sys.exit(main())

@@ -1,4 +1,4 @@
-"""A user's mistakes, as the one exception that the integrations print without a traceback."""
+"""A user's mistakes, as the one exception that backends and tools print without a traceback."""
 
 import difflib
 from collections.abc import Iterable

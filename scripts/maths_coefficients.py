@@ -131,6 +131,30 @@ def error_function() -> Iterator[Fit]:
     yield Fit("ERFC_ROOT_F32", "erfc(1 + x) = p(x)⁴", (Terms(32, 8),), (mpf(0), mpf(3)), root, weight(32))
     yield Fit("ERFC_ROOT_F64", "erfc(1 + x) = p(x)⁴", (Terms(64, 20),), (mpf(0), mpf(5)), root, weight(64))
 
+    def scaled(t: mpf) -> mpf:
+        x = 4 * (1 + t) / (1 - t)
+        return (1 + 2 * x) * mp.exp(x * x) * mp.erfc(x) - 1
+
+    meaning = "(1 + 2 x) exp(x²) erfc(x) = 1 + p((x - 4) / (x + 4))"
+    yield Fit("ERFC_SCALED", meaning, (Terms(64, 22),), (mpf(-9) / 11, mpf(0.75)), scaled, power(0))
+
+
+def gamma_function() -> Iterator[Fit]:
+    def tail(reciprocal: mpf) -> mpf:
+        x = 1 / reciprocal
+        return x * (mp.loggamma(x) - ((x - 0.5) * mp.log(x) - x + mp.log(2 * mp.pi) / 2))
+
+    near, at_one, at_two = (mpf(-0.5), mpf(0.5)), *(slope(lambda x, n=n: mp.loggamma(n + x)) for n in (1, 2))
+    yield Fit(
+        "GAMMA_NEAR_TWO", "Γ(2 + x) = 1 + x p(x)", (Terms(64, 19),), near, slope(lambda x: mp.gamma(2 + x)), power(0)
+    )
+    yield Fit("LOG_GAMMA_NEAR_ONE", "log Γ(1 + x) = x p(x)", (Terms(64, 28),), near, at_one, power_over(0, at_one))
+    yield Fit("LOG_GAMMA_NEAR_TWO", "log Γ(2 + x) = x p(x)", (Terms(64, 19),), near, at_two, power_over(0, at_two))
+    meaning = "log Γ(x) = (x - ½) log x - x + ½ log 2π + p(1 / x²) / x"
+    yield even("STIRLING", meaning, (Terms(64, 6),), mpf(0.1), tail, power(1))
+    sine = curve(lambda x: mp.sinpi(x) / mp.pi, 3)
+    yield even("SINE_OF_HALF_TURNS", "sin(π x) / π = x + x³ p(x²)", (Terms(64, 8),), mpf(0.5), sine, power(2))
+
 
 def literal(number: mpf, bits: int) -> str:
     """The shortest text that reads back as the nearest float of that size."""
@@ -182,6 +206,8 @@ def constants() -> Iterator[str]:
         lines = [assignment(f"{name}_HIGH", [high]), assignment(f"{name}_LOW", [low])]
         yield "\n".join(["# Either part times any exponent is exact.", *lines])
     yield assignment("HALF_PI_PIECES", [pieces(mp.pi / 2, 32, 12, 24, 38), pieces(mp.pi / 2, 64, 30, 53, 84)])
+    yield assignment("LOG_ROOT_TAU", [pieces(mp.log(2 * mp.pi) / 2, 64, 20)])
+    yield "# Those that are exact.\n" + assignment("FACTORIALS", [[literal(mp.factorial(n), 64) for n in range(23)]])
     yield f"QUARTER_PI_BITS = 0x{int(mp.pi / 4 * 2**64):X}"
     words = 20
     with mp.workprec(64 * words):
@@ -191,7 +217,7 @@ def constants() -> Iterator[str]:
 
 
 def module_text() -> str:
-    fits = [*exponentials(), *logarithms(), *trigonometry(), *error_function()]
+    fits = [*exponentials(), *logarithms(), *trigonometry(), *error_function(), *gamma_function()]
     return "\n\n".join([HEADER, *map(polynomial, fits), *constants()]) + "\n"
 
 

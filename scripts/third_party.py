@@ -94,6 +94,16 @@ PACKAGES = {
         },
         tools=["cmake", "nanobind", "ninja", "scikit-build-core", "setuptools_scm"],
     ),
+    "pywavelets": Package(
+        "1.9.0",
+        "pywt._extensions._dwt",
+        ["-m", "pytest", "-q", "-p", "no:cacheprovider", "--pyargs", "pywt"],
+        "import pywt, numpy as np; signal = np.random.default_rng(0).random(100_000, np.float32)",
+        "pywt.waverec(pywt.wavedec(signal, 'db8'), 'db8')",
+        table='backend = "mesonpy"\nextensions = ["*"]',
+        edits={"pyproject.toml": (r'build-backend = "mesonpy"', 'build-backend = "msimd_build.backend"')},
+        tools=["cython", "meson-python", "ninja", "patchelf"],
+    ),
 }
 
 # Prints the CPU microseconds that it takes to open a file and find its definition, where the loader does its work.
@@ -120,7 +130,8 @@ class Trial:
 
     def run(self, *arguments, emulator=(), **variables):
         command = [*emulator, self.python, *arguments]
-        environment = os.environ | {"PYTHONPATH": str(self.site)} | variables
+        search_path = f"{self.python.parent}{os.pathsep}{os.environ['PATH']}"  # for Meson and Cython
+        environment = os.environ | {"PYTHONPATH": str(self.site), "PATH": search_path} | variables
         result = subprocess.run(command, cwd=self.folder, env=environment, capture_output=True, text=True)
         if result.returncode:
             raise Failure(f"{command} with {variables} failed:\n{result.stdout[-4000:]}{result.stderr[-4000:]}")
@@ -152,7 +163,8 @@ class Trial:
     def build(self, source):
         """Returns the CPU seconds and the wheel's megabytes."""
         start = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-        self.run("-m", "build", "--wheel", "--no-isolation", "--skip-dependency-check", "-o", source.parent, source)
+        options = ["--wheel", "--no-isolation", "--skip-dependency-check", "-o", source.parent]
+        self.run("-m", "build", *options, source, CCACHE_DISABLE="1")  # Meson uses ccache wherever it finds it.
         seconds = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - start
         (wheel,) = source.parent.glob("*.whl")
         with zipfile.ZipFile(wheel) as archive:

@@ -16,6 +16,13 @@ for name in [name for name in os.environ if name.startswith("MSIMD_") and not na
 _cache = tempfile.TemporaryDirectory(prefix="msimd-cache-")
 os.environ["MSIMD_CACHE_DIR"] = _cache.name
 
+# A build starts several processes, and each would compile all of our source again.
+if os.environ.pop("PYTHONDONTWRITEBYTECODE", None):
+    _bytecode = tempfile.TemporaryDirectory(prefix="msimd-bytecode-")
+    os.environ["PYTHONPYCACHEPREFIX"] = _bytecode.name
+
+os.environ["MSIMD_VERIFY_IR"] = "1"  # after every pass
+
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "rig: slow, or needs an emulator or another system; `make test` leaves it out")

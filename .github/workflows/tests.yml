@@ -26,7 +26,7 @@ jobs:
       fail-fast: false
       matrix:
         os: [ubuntu-24.04, ubuntu-24.04-arm, macos-15, windows-2025]
-        python: ["3.11", "3.14", "3.14t"]
+        python: ["3.11", "3.14", "3.14t", "3.15"]
     runs-on: ${{ matrix.os }}
     timeout-minutes: 40
     defaults:
@@ -45,6 +45,12 @@ jobs:
         run: |
           python -m pip install --no-build-isolation ./example_project ./tests/platforms/samples/portable
           python -m pytest example_project/tests
+      - name: Build with CMake's default generator, and compile on demand, in an ordinary terminal
+        run: |
+          python -m pip install scikit-build-core
+          python -m pip install --no-build-isolation ./example_cmake
+          python -P tests/platforms/samples/fingerprints.py
+          python -c "from msimd_build.threads import get_num_threads; print(get_num_threads())"
       - name: Record the results
         run: |
           for script in tests/example/results.py tests/platforms/samples/results.py; do
@@ -67,7 +73,7 @@ jobs:
       - name: Test what needs no Unix tools
         if: runner.os == 'Windows' && matrix.python == '3.11'
         shell: cmd # In bash, Git's `link` would hide Microsoft's.
-        run: python -m pip install --group test && python -m pytest -m "not rig" tests/language tests/maths tests/project
+        run: python -m pip install --group test && python -m pytest -m "not rig" tests/compiler/frontend tests/compiler/stdlib tests/project
 
   same-bits:
     needs: native

@@ -6,9 +6,9 @@ from statistics import geometric_mean
 from benchmarks import machine
 from benchmarks.bench import Bench
 from benchmarks.cases import CORE
-from benchmarks.chart import ratio_chart
 from benchmarks.report import MEAN, Section, duration, ratio, table
 from benchmarks.timing import kernel_times
+from msimd_build.tools.bench.chart import Bar, ratio_chart
 
 Times = Mapping[str, Mapping[str, float]]  # seconds, by kernel and contender
 
@@ -36,7 +36,8 @@ def _against_best_peer(bench: Bench, times: Times) -> Section:
     means, least = _by_column(speed)
     rows += [[MEAN, *[""] * 5, *map(ratio, means)], ["least", *[""] * 5, *map(ratio, least)]]
     header = ["kernel", "input", "best peer", "its time", "default", "fastmath", "default speed", "fastmath speed"]
-    chart = ratio_chart("Speed relative to each kernel's best peer", modes, {**speed, "geometric mean": means})
+    bars = {name: [Bar(ratio) for ratio in row] for name, row in {**speed, "geometric mean": means}.items()}
+    chart = ratio_chart("Speed relative to each kernel's best peer", modes, bars)
     return Section("speed", table(header, rows, text_columns=3), chart)
 
 

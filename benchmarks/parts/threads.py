@@ -29,7 +29,7 @@ def measure(bench: Bench) -> Iterator[Section]:
     bench.install(PACKAGE, {"serial": sources.without_threads(sources.THREADED), "threaded": sources.THREADED})
     serial, threaded = (from_extension(name, ours.chosen_variant(PACKAGE, name)) for name in ("serial", "threaded"))
 
-    header = ["kernel", "input", "`range`", f"`parallel`, {machine.cores()} cores", "speed-up", "the machine's limit"]
+    header = ["kernel", "input", "`range`", f"`parallel`, {machine.cores()} cores", "speed-up", "separate calls"]
     rows = [_scaling(case, serial, threaded, bench.rounds) for case in SCALING]
     yield Section("threads", table(header, rows, text_columns=2))
 
@@ -54,5 +54,5 @@ def _scaling(case: Case, serial: Contender, threaded: Contender, rounds: int) ->
             calls["copies"] = lambda: list(pool.map(operator.call, copies))
         times = best_times(calls, rounds)
     one, many = times[serial.name], times[threaded.name]
-    limit = "" if case is TINY else ratio(len(copies) * one / times["copies"])
-    return [case.name, f"{case.size:,} {case.input}", duration(one), duration(many), ratio(one / many), limit]
+    separate = "" if case is TINY else ratio(len(copies) * one / times["copies"])
+    return [case.name, f"{case.size:,} {case.input}", duration(one), duration(many), ratio(one / many), separate]

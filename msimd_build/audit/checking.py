@@ -11,10 +11,12 @@ from msimd_build.audit.files import Package, beside, open_package
 from msimd_build.audit.images import DamagedError, ForeignError, Image, read_images
 from msimd_build.audit.modules import find_modules
 from msimd_build.audit.report import UNKNOWN, Binary, Finding, Note, Report, Role
+from msimd_build.audit.unbuilt import unbuilt_kernel_modules
 from msimd_build.errors import error
-from msimd_build.glue.c_text import init_symbol
+from msimd_build.glue.c_text import export_symbol, init_symbol
 from msimd_build.glue.variant_names import named_variant
 from msimd_build.targets import ARCHITECTURES, Target, architecture, best_first, floor
+from msimd_build.targets.flags import is_for_arm_macs
 
 # What every Mac has, and Apple's compiler therefore uses by default. Our own files are built without them.
 _SYSTEM_FLOORS = {
@@ -32,7 +34,7 @@ class _Duty:
 
     role: Role
     target: Target
-    export: str | None = None
+    exports: tuple[str, ...] = ()  # It must have one of them.
     lower_variants: tuple[Target, ...] = ()
     granted: frozenset[str] = frozenset()  # Features that it may use besides.
 
@@ -65,17 +67,29 @@ class _Checker:
         self._assign_listed(binaries)
         self._assign_unlisted([name for name in binaries if name not in self._duties])
         self.files = list(dict.fromkeys([*self._duties, *binaries]))
+        if package.path.suffix.lower() == ".whl":  # In a folder, kernel modules may well be waiting for a build.
+            self._check_kernels_are_built()
+
+    def _check_kernels_are_built(self) -> None:
+        loaders = (name for name, duties in self._duties.items() if any(d.role == "loader" for d in duties.values()))
+        unbuilt, is_intended = unbuilt_kernel_modules(self._package, loaders)
+        message = "nothing was built from this kernel module, so it cannot be imported without msimd-build"
+        for name in unbuilt:
+            if is_intended:
+                self.report.notes.append(Note("unbuilt-kernels", name, message))
+            else:
+                self.report.findings.append(Finding("unbuilt-kernels", name, "any", message))
 
     def _assign_listed(self, binaries: list[str]) -> None:
         for module in find_modules(self._package, binaries):
             manifest = module.manifest
-            export = init_symbol(manifest.module)
-            self._assign(module.loader, _Duty("loader", floor(manifest.arch), export))
+            exports = init_symbol(manifest.module), export_symbol(manifest.module)
+            self._assign(module.loader, _Duty("loader", floor(manifest.arch), exports))
             for variant in manifest.variants:
                 file, target = module.file_of(variant), variant.target
                 if file in self._package.members:
                     lower = [each.target for each in manifest.variants if each.target.features < target.features]
-                    self._assign(file, _Duty("variant", target, export, tuple(lower)))
+                    self._assign(file, _Duty("variant", target, exports, tuple(lower)))
                 else:
                     which = "baseline" if target == manifest.baseline else "variant"
                     message = f"the {target} {which} that {module.loader} lists is missing"
@@ -126,10 +140,14 @@ class _Checker:
         found = survey(image)
         used = frozenset().union(*(use.features for use in found.uses if not use.is_guarded))
         if duty is None and image.arch in self._baselines:
-            duty = self._duty_of_bystander(name, image, found, used)
+            # No loader guards a binary that merely shares the wheel.
+            granted = frozenset(_SYSTEM_FLOORS.get((image.format, image.arch), "").split())
+            duty = _Duty("other", self._baselines[image.arch], granted=granted)
         if duty:
             if image.format == "PE":
                 duty = replace(duty, granted=_WINDOWS_FLOOR)
+            elif image.format == "Mach-O" and is_for_arm_macs(duty.target, "macos"):
+                duty = replace(duty, granted=frozenset(_SYSTEM_FLOORS["Mach-O", "aarch64"].split()))
             self._hold_to(duty, name, image, found)
             if lower := [target for target in duty.lower_variants if used <= target.features]:
                 message = f"it uses nothing beyond {lower[-1]}, so it is probably no faster than that variant"
@@ -150,20 +168,11 @@ class _Checker:
             )
         )
 
-    def _duty_of_bystander(self, name: str, image: Image, found: Survey, used: frozenset[str]) -> _Duty | None:
-        """No loader guards a binary that merely shares the wheel, so it must fit the baseline or guard itself."""
-        baseline = self._baselines[image.arch]
-        granted = frozenset(_SYSTEM_FLOORS.get((image.format, image.arch), "").split())
-        if found.probes_cpu and not used <= baseline.features | granted:
-            message = f"it goes beyond the baseline, {baseline}, but asks what the CPU has; its guards are not checked"
-            self.report.notes.append(Note("own-dispatch", name, message))
-            return None
-        return _Duty("other", baseline, granted=granted)
-
     def _hold_to(self, duty: _Duty, name: str, image: Image, found: Survey) -> None:
-        if duty.export and duty.export not in image.exports:
-            self.report.findings.append(Finding("bad-variant", name, image.arch, f"it does not export {duty.export}"))
-        allowed, guarded = set(), set()
+        if duty.exports and not any(symbol in image.exports for symbol in duty.exports):
+            message = f"it does not export {duty.exports[0]}"
+            self.report.findings.append(Finding("bad-variant", name, image.arch, message))
+        allowed, guarded, findings = set(), set(), []
         for use in found.uses:
             if use.features <= duty.target.features | duty.granted:
                 continue
@@ -172,11 +181,17 @@ class _Checker:
             elif use.is_guarded:
                 guarded.add(use.site.function)
             else:
-                self.report.findings.append(_instruction_finding(name, use, duty))
+                findings.append(_instruction_finding(name, use, duty))
+        self.report.findings += findings
+        if findings and found.probes_cpu and duty.role != "loader":
+            message = "it asks what the CPU has; if you know that this guards all its findings, name it in --allow"
+            self.report.notes.append(Note("own-dispatch", name, message))
         if allowed:
             self.report.notes.append(Note("allowed", name, f"allowed to go beyond {duty.target}: {_some(allowed)}"))
         if guarded:
-            message = f"these functions go beyond {duty.target}, behind MSVC's own test of the CPU: {_some(guarded)}"
+            message = (
+                f"these functions go beyond {duty.target}, but only after MSVC's own test of the CPU: {_some(guarded)}"
+            )
             self.report.notes.append(Note("own-dispatch", name, message))
 
 

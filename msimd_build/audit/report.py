@@ -7,8 +7,12 @@ from typing import Literal
 UNKNOWN = "unknown"
 
 Role = Literal["loader", "variant", "other"]
-FindingKind = Literal["instruction", "undecodable", "flush-to-zero", "missing-variant", "bad-variant", "missing-loader"]
-NoteKind = Literal["redundant-variant", "allowed", "own-dispatch", "flush-to-zero", "data-in-code", "not-checked"]
+FindingKind = Literal[
+    "instruction", "undecodable", "flush-to-zero", "missing-variant", "bad-variant", "missing-loader", "unbuilt-kernels"
+]
+NoteKind = Literal[
+    "redundant-variant", "allowed", "own-dispatch", "flush-to-zero", "data-in-code", "not-checked", "unbuilt-kernels"
+]
 
 
 @dataclass(frozen=True, slots=True)

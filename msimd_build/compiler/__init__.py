@@ -1,4 +1,4 @@
-"""The kernel compiler: frontend -> analyses and transforms -> vectoriser -> llvm. `passes` has the order."""
+"""The kernel compiler: the frontend, the passes that `pipeline` lists, and `llvm`."""
 
 from collections.abc import Sequence
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from msimd_build.compiler.tree.types import Type
+from msimd_build.compiler.ir.types import Type
 from msimd_build.targets import Target
 
 
@@ -16,6 +16,18 @@ class Machine:
     @property
     def is_x86(self) -> bool:
         return self.target.arch == "x86_64"
+
+    @property
+    def has_fma(self) -> bool:
+        return self.has("fma") or self.has("neon")
+
+    @property
+    def has_rounding(self) -> bool:
+        return self.has("sse4.1") or self.has("neon")
+
+    @property
+    def converts_halves(self) -> bool:
+        return self.has("f16c") or self.has("neon")
 
     @property
     def has_mask_registers(self) -> bool:

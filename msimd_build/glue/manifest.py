@@ -24,7 +24,7 @@ class Origin:
     """What decides a kernel module's results. `msimd native` must build from the same."""
 
     sources: str  # a digest
-    builder: str  # the version of msimd-build
+    builder: str  # the version of msimd-build, and since 0.2 a digest of its source
     fp_contract: bool
 
     def __str__(self) -> str:
@@ -39,6 +39,7 @@ class Manifest:
     select: str | None = None
     native: bool = False
     origin: Origin | None = None  # of a kernel module with `native`
+    members: tuple[str, ...] = ()  # with `origin`, the modules that share this extension
 
     @property
     def baseline(self) -> Target:
@@ -51,6 +52,8 @@ class Manifest:
             for each in self.variants
         ]
         fields = {"version": VERSION, **vars(self), "variants": variants, "origin": self.origin and vars(self.origin)}
+        if not self.members:
+            del fields["members"]
         return _MARK + json.dumps(fields, separators=(",", ":"))
 
 
@@ -73,9 +76,8 @@ def _decode(fields: Any) -> Manifest:
     if not variants:
         raise ValueError("there is no baseline")
     select = fields["select"] and _text(fields["select"])
-    return Manifest(
-        _text(fields["module"]), arch, variants, select, bool(fields["native"]), _origin(fields.get("origin"))
-    )
+    origin, members = _origin(fields.get("origin")), tuple(map(_text, fields.get("members", ())))
+    return Manifest(_text(fields["module"]), arch, variants, select, bool(fields["native"]), origin, members)
 
 
 def _origin(fields: Any) -> Origin | None:

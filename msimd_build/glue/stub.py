@@ -1,11 +1,21 @@
 """Writes the .pyi of a compiled kernel module. It describes what callers pass, and imports nothing of ours."""
 
 import ast
-import math
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from msimd_build.compiler.interface import ArrayType, Kernel, ModuleInterface, Number, ScalarType, ValueType
+from msimd_build.compiler.interface import (
+    ArrayType,
+    ConstantType,
+    Kernel,
+    ListType,
+    ModuleInterface,
+    Parameter,
+    PythonType,
+    ScalarType,
+    TupleType,
+    UnionType,
+)
 from msimd_build.glue.signature import parameter_list
 
 # Every name is reached through a private alias, since a kernel may be called `bool` or `tuple`. Type checkers know
@@ -25,21 +35,35 @@ class _NumPyObject(_typing.Protocol):
     @_builtins.property
     def __array_interface__(self) -> _typing.Any: ...
 
-_Array: _typing.TypeAlias = _typing_extensions.Buffer | _NumPyObject
+class _Tensor(_typing.Protocol):
+    def __dlpack__(self) -> _typing.Any: ...
+
+_Array: _typing.TypeAlias = _typing_extensions.Buffer | _NumPyObject | _Tensor
 
 __msimd_target__: _builtins.str
 __msimd_targets__: _builtins.tuple[_builtins.str, ...]
 """
-_PYTHON_TYPES = {"b": "_builtins.bool", "i": "_builtins.int", "u": "_builtins.int", "f": "_builtins.float"}
-_NUMPY_KINDS = {"i": "int", "u": "uint", "f": "float"}
+_THREAD_FUNCTIONS = """\
+def __msimd_get_num_threads__() -> _builtins.int: ...
+def __msimd_set_num_threads__(count: _builtins.int, /) -> None: ...
+"""
+_BY_KIND = {"bool": "bool", "i": "int", "u": "int", "f": "float", "bf": "float", "c": "complex"}
+_NUMPY_KINDS = {"bool": "bool_", "i": "int", "u": "uint", "f": "float", "c": "complex"}
+_ACCEPTED = {
+    "bool": ["_builtins.bool", "_NumPyObject"],
+    "int": ["_typing.SupportsIndex"],
+    "float": ["_typing.SupportsFloat"],
+    "complex": ["_typing.SupportsComplex", "_typing.SupportsFloat"],
+}
 
 
 def stub_source(interface: ModuleInterface) -> str:
     functions = [_function(kernel) for kernel in interface.kernels]
     sections = [
         _docstring(interface.doc),
-        _IMPORTS + (_NUMPY_IMPORTS if interface.returns_arrays else ""),
+        _IMPORTS + (_NUMPY_IMPORTS if interface.needs_numpy else ""),
         _DEFINITIONS,
+        _THREAD_FUNCTIONS if interface.uses_threads else "",
         "" if interface.exported is None else f"__all__ = {list(interface.exported)!r}\n",
         "".join(f"{name}: _builtins.{type(value).__name__}\n" for name, value in interface.constants),
         *functions,
@@ -52,47 +76,81 @@ def _docstring(text: str | None) -> str:
 
 
 def _function(kernel: Kernel) -> str:
+    if kernel.ufunc:
+        return f"{kernel.name}: _numpy.ufunc\n{_docstring(kernel.doc)}"
     alternatives = zip(*(specialisation.parameters for specialisation in kernel.specialisations), strict=True)
     spellings = [
-        f"{parameter.name}: {_accepted(types)}{_default(parameter.default, types)}"
+        f"{parameter.name}: {_accepted(types, kernel.casts)}{_default(parameter, types)}"
         for parameter, types in zip(kernel.parameters, alternatives, strict=True)
     ]
-    result = ", ".join(map(_returned, _results(kernel)))
-    if isinstance(kernel.specialisations[0].result, tuple):
-        result = f"_builtins.tuple[{result or '()'}]"
+    result = _returned([specialisation.result for specialisation in kernel.specialisations])
     body = "\n" + textwrap.indent(_docstring(kernel.doc), "    ") if kernel.doc else " ...\n"
-    return f"def {kernel.name}({parameter_list(kernel, spellings)}) -> {result or 'None'}:{body}"
+    return f"def {kernel.name}({parameter_list(kernel, spellings)}) -> {result}:{body}"
 
 
-def _results(kernel: Kernel) -> list[tuple[ValueType, ...]]:
-    """For each value that a kernel returns, its type in each specialisation."""
-    return list(zip(*(specialisation.results for specialisation in kernel.specialisations), strict=True))
+def _accepted(types: Iterable[PythonType], casts: bool) -> str:
+    found: list[str] = []
+    for type_ in types:
+        match type_:
+            case ScalarType():
+                found += _ACCEPTED[_BY_KIND[_kind(type_)]]
+            case ArrayType():
+                found += ["_Array", *["_typing.Sequence[_typing.Any]"] * casts]
+            case TupleType(items):
+                found.append(_tuple([_accepted([item], casts) for item in items]))
+            case ListType():
+                found.append("_builtins.list[_typing.Any]")  # A list's type must match exactly.
+            case ConstantType():
+                found.append(_constant(type_))
+    return " | ".join(dict.fromkeys(found))
 
 
-def _accepted(types: Sequence[ValueType]) -> str:
-    kinds = {type_.name[0] for type_ in types if isinstance(type_, ScalarType)}
-    if not kinds:
-        return "_Array"
-    if kinds == {"b"}:
-        return "_builtins.bool | _NumPyObject"
-    return "_typing.SupportsFloat" if "f" in kinds else "_typing.SupportsIndex"
-
-
-def _default(value: Number | None, types: Sequence[ValueType]) -> str:
-    if value is None:
+def _default(parameter: Parameter, types: Sequence[PythonType]) -> str:
+    if not parameter.has_default:
         return ""
+    if parameter.default_array:
+        return " = ..."
     if set(types) == {ScalarType("bool")}:
-        return f" = {bool(value)}"
-    return " = ..." if isinstance(value, float) and not math.isfinite(value) else f" = {value!r}"
+        return f" = {bool(parameter.default)}"
+    is_simple = not isinstance(parameter.default, tuple | complex) and repr(parameter.default) not in (
+        "inf",
+        "-inf",
+        "nan",
+    )
+    return f" = {parameter.default!r}" if is_simple else " = ..."
 
 
-def _returned(types: Sequence[ValueType]) -> str:
-    scalars = {_PYTHON_TYPES[type_.name[0]] for type_ in types if isinstance(type_, ScalarType)}
-    if scalars:
-        return scalars.pop() if len(scalars) == 1 else "_typing.Any"
-    elements = {_numpy_type(type_.element.name) for type_ in types if isinstance(type_, ArrayType)}
-    return f"_numpy_typing.NDArray[{elements.pop() if len(elements) == 1 else '_typing.Any'}]"
+def _returned(types: Sequence[PythonType]) -> str:
+    """What is the same for all of a kernel's copies, and `Any` for the rest."""
+    first = types[0]
+    if isinstance(first, UnionType) and len(set(types)) == 1:
+        return " | ".join(dict.fromkeys(_returned([each]) for each in first.items))
+    tuples = [each.items for each in types if isinstance(each, TupleType) and not each.named]
+    lists = [each.item for each in types if isinstance(each, ListType)]
+    elements = [each.element for each in types if isinstance(each, ArrayType)]
+    scalars = [_BY_KIND[_kind(each)] for each in types if isinstance(each, ScalarType)]
+    if len(tuples) == len(types) and len(set(map(len, tuples))) == 1:
+        return _tuple([_returned(column) for column in zip(*tuples, strict=True)])
+    if len(lists) == len(types):
+        return f"_builtins.list[{_returned(lists)}]"
+    if len(elements) == len(types):
+        return f"_numpy_typing.NDArray[{_numpy_type(elements[0]) if len(set(elements)) == 1 else '_typing.Any'}]"
+    if len(scalars) == len(types) and len(set(scalars)) == 1:
+        return f"_builtins.{scalars[0]}"
+    return _constant(first) if isinstance(first, ConstantType) and len(set(types)) == 1 else "_typing.Any"
 
 
-def _numpy_type(name: str) -> str:
-    return "_numpy.bool_" if name == "bool" else f"_numpy.{_NUMPY_KINDS[name[0]]}{name[1:]}"
+def _tuple(items: Sequence[str]) -> str:
+    return f"_builtins.tuple[{', '.join(items) or '()'}]"
+
+
+def _constant(type_: ConstantType) -> str:
+    return "None" if type_.value is None else f"_typing.Literal[{type_.value!r}]"
+
+
+def _kind(type_: ScalarType) -> str:
+    return type_.name.rstrip("0123456789")
+
+
+def _numpy_type(type_: ScalarType) -> str:
+    return f"_numpy.{_NUMPY_KINDS[_kind(type_)]}{type_.name.removeprefix(_kind(type_))}"

@@ -21,11 +21,17 @@ def named_variant(filename: str) -> tuple[str, Target] | None:
     return None
 
 
-def is_variant_of(loader_filename: str, filename: str) -> bool:
-    stem, _, suffix = loader_filename.partition(".")
-    named = named_variant(filename)
+def loader_of(filename: str) -> str | None:
+    """If the file is named as a variant is, for any architecture, its loader's name."""
+    if named := named_variant(filename):
+        return named[0]
     # The one target of an architecture that has no table is not among those that can be parsed.
-    return named[0] == loader_filename if named else filename == f"{stem}.generic.{suffix}"
+    stem, generic, suffix = filename.partition(".generic.")
+    return f"{stem}.{suffix}" if generic and "." not in stem else None
+
+
+def is_variant_of(loader_filename: str, filename: str) -> bool:
+    return loader_of(filename) == loader_filename
 
 
 def _target_spelt(spelling: str) -> Target | None:

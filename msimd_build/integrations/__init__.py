@@ -1,1 +1,1 @@
-"""How users reach the product: build backends, the command line, pytest and compile on demand."""
+"""What a built loader calls by name. These names are a stored format, so they never move."""

@@ -4,7 +4,7 @@ The build reads a kernel module's text and never runs it, so these definitions a
 When Python does run the source, the decorators have it compiled on demand.
 """
 
-from msimd_build.lang._decorators import extern, helper, kernel
+from msimd_build.lang._decorators import extern, helper, kernel, ufunc
 from msimd_build.lang._operations import (
     barrier,
     bitcast,
@@ -28,21 +28,46 @@ from msimd_build.lang._operations import (
     workgroup,
     zeros,
 )
-from msimd_build.lang._types import Array, Array2D, Array3D, ArrayND, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64
+from msimd_build.lang._types import (
+    Array,
+    Array2D,
+    Array3D,
+    Array4D,
+    ArrayND,
+    bf16,
+    c64,
+    c128,
+    f16,
+    f32,
+    f64,
+    i8,
+    i16,
+    i32,
+    i64,
+    u8,
+    u16,
+    u32,
+    u64,
+)
 
 __all__ = [
     "Array",
     "Array2D",
     "Array3D",
+    "Array4D",
     "ArrayND",
     "barrier",
+    "bf16",
     "bitcast",
     "broadcast",
+    "c64",
+    "c128",
     "clz",
     "ctz",
     "empty",
     "empty_like",
     "extern",
+    "f16",
     "f32",
     "f64",
     "fma",
@@ -67,6 +92,7 @@ __all__ = [
     "u16",
     "u32",
     "u64",
+    "ufunc",
     "workgroup",
     "zeros",
 ]

@@ -1,17 +1,28 @@
-"""The loops and built-in operations. Only the compiler gives them a meaning."""
+"""The loops and built-in operations. The bodies here are for a helper that Python calls."""
 
 from collections.abc import Iterable
-from typing import Any, TypeVar, overload
+from typing import Any, TypeAlias, TypeVar, overload
 
-from msimd_build.lang._types import Array, Array2D, Array3D
+from msimd_build.lang._types import Array, Array2D, Array3D, DType, u8
 
 T = TypeVar("T")
 Scalar = TypeVar("Scalar", bound=float)
 Number = TypeVar("Number", int, float)
+_Type: TypeAlias = type[T] | DType[T]
 
 
 def _outside_a_kernel(name: str) -> RuntimeError:
-    return RuntimeError(f"{name}() works only in a compiled @kernel or @helper, not in ordinary Python")
+    return RuntimeError(f"{name}() works only within a kernel, not in a function that Python calls")
+
+
+def _width(x: int) -> int:
+    return 8 * int(getattr(x, "itemsize", 8))
+
+
+def _format(dtype: Any) -> str:
+    """Its letter for `struct`."""
+    names = ("i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64", "f32", "f64", "int", "float")
+    return "bBhHiIqQfdqd"[names.index(dtype.__name__)] if dtype.__name__ in names else dtype(0).dtype.char
 
 
 @overload
@@ -20,21 +31,24 @@ def foreach(stop: int, /) -> Iterable[int]: ...
 def foreach(start: int, stop: int, step: int = 1, /) -> Iterable[int]: ...
 def foreach(*bounds: int) -> Iterable[int]:
     """Like `range`, with the iterations run in SIMD lanes. It gives the same answer, or does not build."""
-    raise _outside_a_kernel("foreach")
+    return range(*bounds)
 
 
 @overload
-def parallel(stop: int, /) -> Iterable[int]: ...
+def parallel(stop: int, /, *, independent: bool = False) -> Iterable[int]: ...
 @overload
-def parallel(start: int, stop: int, step: int = 1, /) -> Iterable[int]: ...
-def parallel(*bounds: int) -> Iterable[int]:
-    """Like `range`, with the iterations run on threads. They must be independent."""
-    raise _outside_a_kernel("parallel")
+def parallel(start: int, stop: int, step: int = 1, /, *, independent: bool = False) -> Iterable[int]: ...
+def parallel(*bounds: int, independent: bool = False) -> Iterable[int]:
+    """Like `range`, with the iterations run on threads where they are known to be independent.
+
+    `independent=True` is your promise that they are, and skips the proof and the test.
+    """
+    return range(*bounds)
 
 
 def workgroup(size: int, /) -> Iterable[int]:
     """A `foreach` of work-items that can meet at `barrier()` and share `local` memory."""
-    raise _outside_a_kernel("workgroup")
+    return range(size)
 
 
 def barrier() -> None:
@@ -43,74 +57,88 @@ def barrier() -> None:
 
 
 @overload
-def local(shape: int | tuple[int], dtype: type[T], /) -> Array[T]: ...
+def local(shape: int | tuple[int], dtype: _Type[T], /) -> Array[T]: ...
 @overload
-def local(shape: tuple[int, int], dtype: type[T], /) -> Array2D[T]: ...
+def local(shape: tuple[int, int], dtype: _Type[T], /) -> Array2D[T]: ...
 @overload
-def local(shape: tuple[int, int, int], dtype: type[T], /) -> Array3D[T]: ...
-def local(shape: int | tuple[int, ...], dtype: type, /) -> Any:
+def local(shape: tuple[int, int, int], dtype: _Type[T], /) -> Array3D[T]: ...
+def local(shape: int | tuple[int, ...], dtype: _Type[Any], /) -> Any:
     """Zeroed memory for a work-group to share."""
-    raise _outside_a_kernel("local")
+    return zeros(shape, dtype)  # type: ignore[arg-type]
 
 
 @overload
-def empty(shape: int | tuple[int], dtype: type[T]) -> Array[T]: ...
+def empty(shape: int | tuple[int], dtype: _Type[T]) -> Array[T]: ...
 @overload
-def empty(shape: tuple[int, int], dtype: type[T]) -> Array2D[T]: ...
+def empty(shape: tuple[int, int], dtype: _Type[T]) -> Array2D[T]: ...
 @overload
-def empty(shape: tuple[int, int, int], dtype: type[T]) -> Array3D[T]: ...
+def empty(shape: tuple[int, int, int], dtype: _Type[T]) -> Array3D[T]: ...
 @overload
 def empty(shape: int | tuple[int, ...]) -> Any: ...
-def empty(shape: int | tuple[int, ...], dtype: type = float) -> Any:
+def empty(shape: int | tuple[int, ...], dtype: _Type[Any] = float) -> Any:
     """A new array with arbitrary contents. Returned to Python, it is a `numpy.ndarray`."""
-    raise _outside_a_kernel("empty")
+    import numpy
+
+    return numpy.empty(shape, dtype)
 
 
 @overload
-def zeros(shape: int | tuple[int], dtype: type[T]) -> Array[T]: ...
+def zeros(shape: int | tuple[int], dtype: _Type[T]) -> Array[T]: ...
 @overload
-def zeros(shape: tuple[int, int], dtype: type[T]) -> Array2D[T]: ...
+def zeros(shape: tuple[int, int], dtype: _Type[T]) -> Array2D[T]: ...
 @overload
-def zeros(shape: tuple[int, int, int], dtype: type[T]) -> Array3D[T]: ...
+def zeros(shape: tuple[int, int, int], dtype: _Type[T]) -> Array3D[T]: ...
 @overload
 def zeros(shape: int | tuple[int, ...]) -> Any: ...
-def zeros(shape: int | tuple[int, ...], dtype: type = float) -> Any:
+def zeros(shape: int | tuple[int, ...], dtype: _Type[Any] = float) -> Any:
     """A new array of zeros. Returned to Python, it is a `numpy.ndarray`."""
-    raise _outside_a_kernel("zeros")
+    import numpy
+
+    return numpy.zeros(shape, dtype)
 
 
 @overload
 def empty_like(a: T) -> T: ...
 @overload
-def empty_like(a: object, dtype: type) -> Any: ...
-def empty_like(a: object, dtype: type | None = None) -> Any:
+def empty_like(a: object, dtype: _Type[Any]) -> Any: ...
+def empty_like(a: object, dtype: _Type[Any] | None = None) -> Any:
     """A new array with another's shape and, by default, element type, and arbitrary contents."""
-    raise _outside_a_kernel("empty_like")
+    import numpy
+
+    return numpy.empty(numpy.shape(a), dtype or numpy.asarray(a).dtype)  # type: ignore[call-overload]
 
 
 def fma(a: float, b: float, c: float, /) -> float:
     """`a * b + c`, rounded once, on every target."""
-    raise _outside_a_kernel("fma")
+    import math
+    from fractions import Fraction
+
+    if not (a * b and c and math.isfinite(plain := a * b + c)):
+        return a * b + c
+    return type(plain)(float(Fraction(float(a)) * Fraction(float(b)) + Fraction(float(c))))
 
 
 def popcount(x: int, /) -> int:
     """The number of bits that are set, in the operand's own width."""
-    raise _outside_a_kernel("popcount")
+    return u8((int(x) % 2 ** _width(x)).bit_count())
 
 
 def clz(x: int, /) -> int:
     """The number of leading zero bits, in the operand's own width."""
-    raise _outside_a_kernel("clz")
+    return u8(_width(x) - (int(x) % 2 ** _width(x)).bit_length())
 
 
 def ctz(x: int, /) -> int:
     """The number of trailing zero bits, in the operand's own width."""
-    raise _outside_a_kernel("ctz")
+    return u8((int(x) & -int(x)).bit_length() - 1 if x else _width(x))
 
 
-def bitcast(x: float, dtype: type[T], /) -> T:
+def bitcast(x: float, dtype: _Type[T], /) -> T:
     """The same bits, read as another type of the same size."""
-    raise _outside_a_kernel("bitcast")
+    import struct
+
+    bits = x.tobytes() if hasattr(x, "tobytes") else struct.pack(_format(type(x)), x)
+    return dtype(*struct.unpack(_format(dtype), bits))
 
 
 def lane_id() -> int:

@@ -1,5 +1,7 @@
 """Where a checkout's modules are, for the commands that work without a build backend."""
 
+import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from msimd_build.project.discovery import python_modules
@@ -60,3 +62,21 @@ def checkout_modules(project: Path) -> dict[str, Path]:
         elif path.is_dir() and (root != project or (path / "__init__.py").is_file()):
             found |= python_modules(path, path.name)
     return found
+
+
+def python_files(project: Path) -> Iterator[Path]:
+    """All of them, but for those in hidden folders, environments and build tools' caches."""
+    for folder, children, names in os.walk(project):
+        children[:] = sorted(name for name in children if not _is_foreign(Path(folder, name)))
+        yield from (path for name in sorted(names) if name.endswith(".py") and (path := Path(folder, name)).is_file())
+
+
+def is_outside_wheel(path: Path) -> bool:
+    """By custom, as tests and examples are. The path is from the project's folder."""
+    return path.parts[0].removesuffix(".py") in _NOT_SHIPPED
+
+
+def _is_foreign(folder: Path) -> bool:
+    """Unlike `Path.exists`, `os.path.exists` takes a folder that may not be read."""
+    marks = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
+    return folder.name.startswith(".") or any(os.path.exists(folder / mark) for mark in marks)  # noqa: PTH110

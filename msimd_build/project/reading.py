@@ -22,7 +22,7 @@ def read_settings(pyproject: Path) -> Settings | None:
         return None
     file = TomlFile(pyproject)
     tools = file.content.get("tool", {})
-    table = tools.get("msimd")
+    table = tools.get("msimd") if isinstance(tools, dict) else None
     if table is None:
         for path in _misspelt_tables(file.content):
             cause = f"msimd-build does not read [{'.'.join(path)}]"
@@ -129,6 +129,11 @@ class _Entry:
             raise self._wrong_type("a module and a function in it", '"pkg._cpu:choose"')
         return str(self._value)
 
+    def backend(self) -> str:
+        if not isinstance(self._value, str) or not re.fullmatch(r"[\w-]+(\.[\w-]+)*(:[\w.]+)?", self._value):
+            raise self._wrong_type("the name of a build backend", '"hatchling.build"')
+        return self._value
+
     def _strings(self, example: str) -> list[str]:
         if not isinstance(self._value, list) or not all(isinstance(item, str) for item in self._value):
             raise self._wrong_type(
@@ -159,4 +164,5 @@ _READERS: dict[str, Callable[[_Entry], object]] = {
     "fp-contract": _Entry.flag,
     "select": _Entry.function,
     "native": _Entry.flag,
+    "backend": _Entry.backend,
 }

@@ -19,7 +19,10 @@ class Pattern:
 
 @dataclass(frozen=True)
 class Settings:
-    targets: tuple[Target, ...] = (parse_target("x86-64-v3"), parse_target("x86-64-v4"))
+    backend: str | None = None
+    """The build backend that `msimd_build.backend` wraps."""
+
+    targets: tuple[Target, ...] = tuple(map(parse_target, ["x86-64-v3", "x86-64-v4", "armv8.2-a+dotprod+fullfp16"]))
     """Variants besides the baseline, of any architecture. MSIMD_BUILD_TARGETS replaces them."""
 
     baseline: tuple[Target, ...] = ()
@@ -29,7 +32,7 @@ class Settings:
     """Narrows the discovery of kernel modules."""
 
     extensions: tuple[Pattern, ...] = ()
-    """The setuptools extension modules to build per target."""
+    """The existing extension modules to build per target."""
 
     fp_contract: bool = False
     """Lets the C compiler fuse multiply-adds."""

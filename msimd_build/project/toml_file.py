@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msimd_build.errors import Location, error
 
-_TOKEN = re.compile(
+TOKEN = re.compile(
     r"""\#.* | "{3}(?P<a>(?s:\\.|[^\\])*?)"{3,5} | '{3}(?P<b>(?s:.*?))'{3,5}
       | "(?P<c>(?:\\.|[^"\\\n])*)" | '(?P<d>[^'\n]*)' | (?P<e>[\w-]+|=)""",
     re.VERBOSE,
@@ -21,7 +21,7 @@ class TomlFile:
             self.content = tomllib.loads(self._text)
         except (UnicodeDecodeError, tomllib.TOMLDecodeError) as problem:
             raise error(f"{path} is not valid TOML: {problem}", "mend it, and save it as UTF-8") from None
-        matches = (match for match in _TOKEN.finditer(self._text) if match.lastgroup)
+        matches = (match for match in TOKEN.finditer(self._text) if match.lastgroup)
         self._tokens = [(match[match.lastgroup or 0], match.start()) for match in matches]
 
     def locate(self, table: str, key: str | None = None, value: str | None = None) -> Location:

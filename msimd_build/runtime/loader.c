@@ -5,10 +5,12 @@
 #include "loader/attributes.c"
 #include "loader/choice.c"
 #include "loader/init.c"
+#include "loader/interpreting.c"
 #include "loader/local.c"
 #include "loader/overrides.c"
 #include "loader/probe.c"
 #include "loader/selection.c"
+#include "loader/slots.c"
 #ifdef _WIN32
 #include "loader/system_windows.c"
 #else

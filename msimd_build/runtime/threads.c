@@ -2,6 +2,7 @@
 #define _CRT_SECURE_NO_WARNINGS 1 /* getenv and fopen */
 #include "threads/interpreter.c" /* Python.h comes before any system header. */
 
+#include "threads/limit.c"
 #include "threads/parallel.c"
 #include "threads/pool.c"
 #include "threads/thread_count.c"

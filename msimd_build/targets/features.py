@@ -48,6 +48,7 @@ class Architecture:
     table: tuple[Feature, ...] = ()
     aliases: Mapping[str, str] = field(default_factory=dict)  # Other names of targets.
     synonyms: Mapping[str, str] = field(default_factory=dict)  # Other names of features.
+    on_every_mac: tuple[str, ...] = ()  # Beyond the lowest level. Apple's compiler uses these unasked.
 
     @cached_property
     def features(self) -> Mapping[str, Feature]:
@@ -152,6 +153,8 @@ def _arm(name: str, word: Word, bit: int, implies: str, flag: str, macro: str, s
 # The later extensions exist only on Armv8.2, and GCC's intrinsics for them insist on it.
 _V8_2 = "crc lse rdm"
 
+_APPLE_M1 = ("aes", "complxnum", "dotprod", "fp16fml", "rcpc", "sha2")
+
 AARCH64 = Architecture(
     "aarch64",
     levels={
@@ -178,7 +181,8 @@ AARCH64 = Architecture(
         _arm("sve", Word.HWCAP, 22, "fullfp16 complxnum", "sve", "FEATURE_SVE", "", 46),
         _arm("sve2", Word.HWCAP2, 1, "sve", "sve2", "FEATURE_SVE2", "", 47),
     ),
-    aliases={"neon": "armv8-a"},
+    aliases={"neon": "armv8-a", "apple-m1": "+".join(["armv8.2-a", *_APPLE_M1])},
+    on_every_mac=_APPLE_M1,
     synonyms={"asimd": "neon", "asimddp": "dotprod", "atomics": "lse", "fp16": "fullfp16", "rdma": "rdm"},
 )
 

@@ -27,6 +27,7 @@ _X86_STRAYS = {
     "apxf": "__APX_F__",
 }
 _ARM_STRAYS = {name: f"__ARM_FEATURE_{name.upper()}" for name in ("sha3", "jcvt", "frint", "pauth", "mops", "cssc")}
+_APPLE_M1_STRAYS = ("sha3", "jcvt", "frint", "pauth")
 _STRAYS = {X86_64.name: _X86_STRAYS, AARCH64.name: _ARM_STRAYS}
 
 # All that each option lets MSVC use, best first.
@@ -47,15 +48,17 @@ def llvm_features(target: Target) -> str:
     return ",".join(f"+{name}" for name in sorted(target.features | crc32))
 
 
-def compiler_flags(target: Target, family: Family) -> list[str]:
+def compiler_flags(target: Target, family: Family, system: str = "") -> list[str]:
     """Flags that give exactly the target when they come last.
 
-    They undo any -march and the -m flags that all compilers know. The pipeline takes the newer ones off the command.
+    They undo any -march and the -m flags that all compilers know. The build takes the newer ones off the command.
     """
     if family == "msvc":
         return [option for option, name in _MSVC_OPTIONS.items() if target.includes(parse_target(name))][:1]
     if target.arch == X86_64.name:
         flags = _x86_flags(target)
+    elif family == "clang" and is_for_arm_macs(target, system):
+        flags = _apple_flags(target)
     elif target.arch == AARCH64.name:
         flags = _arm_flags(target, family)
     else:
@@ -79,6 +82,16 @@ def _arm_flags(target: Target, family: Family) -> list[str]:
     return [f"-march={march}"] if family == "gcc" else ["-mcpu=generic", f"-march={march}"]
 
 
+def is_for_arm_macs(target: Target, system: str) -> bool:
+    """Such a target may also use what the M1 has beyond our table, as Apple's compiler does unasked."""
+    return system == "macos" and target.includes(parse_target("apple-m1"))
+
+
+def _apple_flags(target: Target) -> list[str]:
+    extras = target.features - parse_target("apple-m1").features
+    return ["+".join(["-mcpu=apple-m1", *(each.flag for each in AARCH64.table if each.name in extras and each.flag)])]
+
+
 def predefined_macros(output: str) -> dict[str, str]:
     """The names and values in what `cc -dM -E` prints."""
     return dict(re.findall(r"^#define (\w+) ?(.*)", output, re.MULTILINE))
@@ -92,9 +105,10 @@ def features_beyond(target: Target, macros: Iterable[str]) -> list[str]:
     return [name for name, macro in known.items() if macro in defined and name not in target.features]
 
 
-def check_macros(target: Target, macros: Iterable[str], compiler: str = "the C compiler") -> None:
+def check_macros(target: Target, macros: Iterable[str], compiler: str = "the C compiler", system: str = "") -> None:
     """Refuses a compiler that, given all its flags, would go beyond the target."""
-    if beyond := features_beyond(target, macros):
+    granted = _APPLE_M1_STRAYS if is_for_arm_macs(target, system) else ()
+    if beyond := [name for name in features_beyond(target, macros) if name not in granted]:
         raise error(
             f"{compiler} would use {', '.join(beyond)} in the code for {target}, which could crash on such a CPU",
             "remove the flag that turns this on from CFLAGS, the project's own flags or the compiler's wrapper",

@@ -5,7 +5,9 @@ import sys
 from functools import cache
 
 from msimd_build.targets.features import AARCH64, X86_64, architecture
-from msimd_build.targets.target import Target, floor
+from msimd_build.targets.target import Target, floor, on_system
+
+HOST_SYSTEM = {"darwin": "macos", "win32": "windows"}.get(sys.platform, "linux")
 
 
 def host_arch() -> str:
@@ -25,7 +27,7 @@ def host_target() -> Target:
 
     table = architecture(host_arch())
     reported = probe.x86_reporter() if table is X86_64 else probe.arm_reports
-    usable = set(floor(table.name).features)
+    usable = set(on_system([floor(table.name)], HOST_SYSTEM)[0].features)
     for feature in table.table:
         if usable.issuperset(feature.implies) and reported(feature):
             usable.add(feature.name)

@@ -5,7 +5,7 @@ import platform
 import sys
 from collections.abc import Callable
 
-from msimd_build import hardware
+from msimd_build.targets import hardware
 from msimd_build.targets.features import YMM_STATE, ZMM_STATE, Feature
 
 

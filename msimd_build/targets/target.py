@@ -48,6 +48,12 @@ def floor(arch: str) -> Target:
     return Target(table.name, next(iter(table.level_features.values())))
 
 
+def on_system(targets: Iterable[Target], system: str) -> list[Target]:
+    """Best first, with all that every machine of that system has. Targets that become the same are merged."""
+    is_mac = system == "macos"
+    return best_first(each.with_features(architecture(each.arch).on_every_mac if is_mac else ()) for each in targets)
+
+
 def best_first(targets: Iterable[Target]) -> list[Target]:
     """The distinct targets in the order that the loader tries them. Each comes before all that it includes."""
     return sorted(set(targets), key=_rank, reverse=True)

@@ -129,7 +129,7 @@ def test_without_the_extra(msimd, sound, monkeypatch):
 
 
 def test_without_the_x86_decoder_arm_is_still_checked(sound, tmp_path):
-    code = "import sys; sys.modules['iced_x86'] = None; from msimd_build.integrations.cli import main; exit(main())"
+    code = "import sys; sys.modules['iced_x86'] = None; from msimd_build.tools.cli import main; exit(main())"
     result = python("-c", code, "check", wheel(tmp_path, module(LINUX_ARM)), sound)
     assert result.returncode == 2 and "pip install iced-x86" in result.stdout
     assert result.stdout.count("Sound: 1 loader") == 1

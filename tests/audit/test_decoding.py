@@ -234,14 +234,18 @@ def test_msvcs_tables_for_a_switch_are_data(features):
     assert features(assembled(WINDOWS, '.include "msvc_switch.s"')) == {"popcnt"}
 
 
-def test_msvcs_own_dispatch_is_a_note(audit):
+def test_msvcs_own_dispatch_is_a_note_where_it_really_guards(audit):
     """Its vectoriser adds SSE4.2 and AVX2 loops, behind a test of a variable that its runtime sets."""
     file = WINDOWS.file("x86-64")
     report = audit({file: assembled(WINDOWS, '.include "isa_available.s"')})
-    assert [finding.site.function for finding in report.findings if finding.site] == ["unguarded"]
-    assert [(note.kind, note.message.rpartition(": ")[2]) for note in report.notes] == [
-        ("own-dispatch", "guarded, helper")
-    ]
+    *named, also_called_freely = [finding.site for finding in report.findings if finding.site]
+    misguarded = ["after_the_test", "wrong_way", "too_low_a_level", "register_overwritten", "flags_overwritten"]
+    assert [site.function for site in named] == ["unguarded", *misguarded]
+    assert also_called_freely.instruction.startswith("ptest")
+    (note,) = report.notes
+    helper, *guarded = note.message.rpartition(": ")[2].split(", ")
+    assert (note.kind, guarded) == ("own-dispatch", ["guarded", "in_a_register", "in_a_switch"])
+    assert int(helper, 16) < named[0].address  # It has no name, as it is not exported.
     assert not report.binaries[0].probes_cpu  # Every file that MSVC links has that CPUID.
 
 

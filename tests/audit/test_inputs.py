@@ -24,8 +24,8 @@ from support.projects import write_files
 
 from msimd_build.audit import files
 from msimd_build.audit.checking import check
+from msimd_build.build.universal import universal_binary
 from msimd_build.errors import UserError
-from msimd_build.pipeline.universal import universal_binary
 
 FOREIGN = {
     "riscv": Platform("ELF", "riscv64", "riscv64-linux-gnu"),

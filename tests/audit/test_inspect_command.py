@@ -9,7 +9,7 @@ from support.levels import HOST
 from support.loaders import build_loader, build_variants
 from support.projects import python, succeeded, write_files, x86_only
 
-from msimd_build.pipeline.universal import universal_binary
+from msimd_build.build.universal import universal_binary
 from msimd_build.targets import parse_target
 
 

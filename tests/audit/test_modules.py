@@ -18,7 +18,7 @@ from support.binaries import (
 from support.projects import write_files
 
 from msimd_build.audit.checking import check
-from msimd_build.pipeline.universal import universal_binary
+from msimd_build.build.universal import universal_binary
 
 # An instruction beyond the floor: its source, how it is reported, and its feature.
 STRAY = {
@@ -159,9 +159,12 @@ class TestOtherBinaries:
         assert audit(module(LINUX, ["x86-64-v3"]) | library).findings == []
 
     @on(*X86)
-    def test_a_library_that_asks_the_cpu_gets_a_note(self, audit, platform):
-        report = audit(module(platform) | {"pkg/own.so": planted(platform, "cpuid; vzeroupper")})
-        assert report.findings == [] and ("own-dispatch", "pkg/own.so") in summary(report.notes)
+    def test_a_library_that_asks_the_cpu_is_held_until_it_is_allowed(self, audit, platform):
+        files = module(platform) | {"pkg/own.so": planted(platform, "cpuid; vzeroupper")}
+        report = audit(files)
+        assert summary(report.findings) == [("instruction", "pkg/own.so")]
+        assert ("own-dispatch", "pkg/own.so") in summary(report.notes)
+        assert audit(files, "own.so").findings == []
 
     def test_a_variant_that_asks_the_cpu_is_still_held(self, audit):
         (finding,) = audit(module(LINUX) | {LINUX.file("x86-64"): planted(LINUX, "cpuid; vzeroupper")}).findings

@@ -10,6 +10,8 @@ from differential.comparison import HERE, TARGETS, Build, Program, compare
 from differential.emulation import ARM_TARGETS, emulated_arm
 from differential.generator.kernels import generate
 from differential.mutation import fault, mutant
+from differential.rule import generator as rule_generator
+from differential.rule.verdicts import RuleProgram, shortfalls
 from differential.shrinking import shrink
 from support.rigs import RIGS
 
@@ -28,6 +30,7 @@ def options():
     parser.add_argument("--batch", type=int, default=20, help="programs in one module")
     parser.add_argument("--aarch64", action="store_true", help="cross-compile, and run under qemu")
     parser.add_argument("--shrink", action="store_true", help="cut each failing program down")
+    parser.add_argument("--rule", action="store_true", help="compare with CPython and Numba too")
     parser.add_argument("--mutants", action="store_true", help="spoil the programs, and look only for crashes")
     return parser.parse_args()
 
@@ -55,20 +58,21 @@ def try_mutants(chosen):
 def try_programs(chosen):
     system, targets = (emulated_arm(RIGS / "aarch64"), ARM_TARGETS) if chosen.aarch64 else (HERE, TARGETS)
     seeds, tally = iter(range(chosen.seed, chosen.seed + chosen.programs)), Counter(failed=0)
-    while batch := [Program(generate(seed), seed) for seed in itertools.islice(seeds, chosen.batch)]:
+    kind, write = (RuleProgram, rule_generator.generate) if chosen.rule else (Program, generate)
+    while batch := [kind(write(seed), seed) for seed in itertools.islice(seeds, chosen.batch)]:
         builds = builds_for(batch[0].seed, chosen.target or targets, chosen)
         findings = {finding.program: finding for finding in compare(batch, builds, system)}
         for finding in findings.values():
             tally["refused" if finding.is_fair_refusal else "failed"] += 1
             if not finding.is_fair_refusal:
                 print(f"seed {finding.program.seed}: {shrink(finding, system) if chosen.shrink else finding}")
-        expectations = [each for program in batch for each in program.expectations]
-        tally.update(programs=len(batch), builds=len(batch) * len(builds), calls=len(expectations))
-        tally["calls that raise"] += sum(each.errors is not None for each in expectations)
-        print(
-            f"up to seed {batch[-1].seed}:", ", ".join(f"{count} {what}" for what, count in tally.items()), flush=True
-        )
-    return bool(tally["failed"])
+        for program in batch:
+            tally.update(program.tally)
+        print(f"up to seed {batch[-1].seed}: {tally['failed']} failed", flush=True)
+    print(*(f"{count:10} {what}" for what, count in sorted(tally.items())), sep="\n")
+    complaints = shortfalls(tally) if chosen.rule else []
+    print(*complaints, sep="\n")
+    return bool(tally["failed"] or complaints)
 
 
 chosen = options()

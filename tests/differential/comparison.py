@@ -1,5 +1,6 @@
-"""Builds programs through the real pipeline, calls them, and compares what they do with the reference."""
+"""Builds programs as a wheel's build does, calls them, and compares what they do with the reference."""
 
+import ast
 import functools
 import io
 import os
@@ -10,8 +11,7 @@ import signal
 import subprocess
 import sys
 import traceback
-from collections import defaultdict
-from concurrent.futures import ThreadPoolExecutor
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
@@ -19,7 +19,8 @@ from typing import NamedTuple
 
 import numpy as np
 from differential.arguments import calls, kernel_of, outputs_of
-from differential.reference.interpreter import interpret
+from differential.caller import plain
+from differential.reference.interpreter import Interpreter
 from differential.reference.values import Raised
 from support.kernels import PRELUDE, kernel_source, variant_files
 from support.levels import HOST, RUNNABLE
@@ -35,8 +36,14 @@ _EXTRAS = {
 TARGETS = [level.name for level in RUNNABLE]
 TARGETS += [name for name in _EXTRAS.get(HOST.arch, []) if parse_target(name).features <= HOST.features]
 
-# The generator does not work out which accesses meet, so the language lets the compiler refuse some programs.
-_FAIR_REFUSAL = re.compile(r"that the iteration \d+ away|lane operations need all the lanes")
+_PACKAGES = str(Path(np.__file__).parents[1])
+
+# The generators do not foresee these reasons for which the language lets the compiler refuse a program.
+_FAIR_REFUSALS = (
+    r"that the iteration \d+ away",  # accesses that meet
+    "lane operations need all the lanes",
+    "may not hold this value",  # an unsigned minimum or maximum of wider values
+)
 
 
 class Build(NamedTuple):
@@ -52,6 +59,7 @@ class System(NamedTuple):
 
     python: tuple = (sys.executable,)
     toolchains: tuple | None = None
+    has_numpy: bool = True
 
 
 HERE = System()
@@ -80,17 +88,53 @@ class Program:
     def states_width(self):
         return "@kernel(width=" in self.source
 
+    @property
+    def is_in_order(self):
+        return not re.search(r"\b(foreach|parallel|workgroup)\(", self.source)
+
+    @property
+    def returns_arrays(self):
+        return any(isinstance(part, list) for each in self.expectations for part in parts(each.result))
+
+    @functools.cached_property
+    def tree(self):
+        return ast.parse(self.source)
+
+    @functools.cached_property
+    def reference(self):
+        return Interpreter(self.tree)
+
+    def calls(self):
+        return calls(self.source, self.seed, self.rounds)
+
     @functools.cached_property
     def expectations(self):
-        run, found = interpret(self.source, self.name), []
-        for arguments in calls(self.source, self.seed, self.rounds):
+        found = []
+        for arguments in self.calls():
             arrays = {name: value.copy() for name, value in arguments.items() if isinstance(value, np.ndarray)}
             try:
-                found.append(Expectation(arguments, run(**arguments | arrays), None, arrays))
+                found.append(Expectation(arguments, plain(self.reference(arguments | arrays)), None, arrays))
             except Raised as raised:
                 if "boundscheck=False" not in self.source:
-                    found.append(Expectation(arguments, None, raised.errors, {}))
+                    found.append(Expectation(arguments, None, raised.errors, arrays if self.is_in_order else {}))
         return found
+
+    @functools.cached_property
+    def tally(self):
+        raising = sum(each.errors is not None for each in self.expectations)
+        return Counter({"programs": 1, "calls": len(self.expectations), "calls that raise": raising})
+
+    def fault(self, outcomes, line_offset):
+        """The kind and the details of what is wrong with the outcomes of the calls, if anything is."""
+        outputs = outputs_of(self.source)
+        for expected, outcome in zip(self.expectations, outcomes, strict=True):
+            if detail := _difference(expected, outcome, outputs, line_offset):
+                return "differs", detail
+        return None
+
+
+def parts(result):
+    return result if isinstance(result, tuple) else (result,)
 
 
 class Finding(NamedTuple):
@@ -101,7 +145,7 @@ class Finding(NamedTuple):
 
     @property
     def is_fair_refusal(self):
-        return self.kind == "refused" and bool(_FAIR_REFUSAL.search(self.detail))
+        return self.kind == "refused" and any(re.search(reason, self.detail) for reason in _FAIR_REFUSALS)
 
     def __str__(self):
         return f"{self.program.name} on {self.build}: {self.kind}\n{self.detail}\n{self.program.source}"
@@ -110,6 +154,7 @@ class Finding(NamedTuple):
 def compare(programs, builds, system=HERE):
     """A Finding for each program and build that does not do what the reference does."""
     modules = defaultdict(dict)
+    programs = [program for program in programs if system.has_numpy or not program.returns_arrays]
     for build in builds:
         for program in programs:
             modules[Build(build.target) if program.states_width else build][program] = None
@@ -124,11 +169,9 @@ def _compare(programs, build, system):
         offsets[program] = text.count("\n")
         text += program.source
     source = kernel_source(text)
-    with ThreadPoolExecutor(1) as pool:  # the reference runs while another process compiles
-        building = pool.submit(variant_files, source, [build.target], build.width, system.toolchains)
-        jobs = {program: list(_laid_out(program)) for program in programs}
+    jobs = {program: list(_laid_out(program)) for program in programs}
     try:
-        (path,) = building.result().values()
+        (path,) = variant_files(source, [build.target], build.width, system.toolchains).values()
     except Exception as problem:
         return _explain(problem, offsets, build, system)
     finally:
@@ -137,11 +180,8 @@ def _compare(programs, build, system):
     for program, outcomes in _run(jobs, source.name, path, system):
         if isinstance(outcomes, str):
             findings.append(Finding(program, build, "died", outcomes))
-            continue
-        pairs = zip(program.expectations, outcomes, strict=True)
-        outputs = outputs_of(program.source)
-        if detail := next(filter(None, (_difference(*pair, outputs, offsets[program]) for pair in pairs)), None):
-            findings.append(Finding(program, build, "differs", detail))
+        elif fault := program.fault(outcomes, offsets[program]):
+            findings.append(Finding(program, build, *fault))
     shutil.rmtree(path.parent)
     return findings
 
@@ -167,7 +207,7 @@ def _run(jobs, name, path, system):
     while pending:
         child = subprocess.run(
             [*system.python, "-I", "-S", Path(__file__).with_name("caller.py")],
-            input=pickle.dumps((name, str(path), [(each.name, jobs[each]) for each in pending])),
+            input=pickle.dumps((name, str(path), [(each.name, jobs[each]) for each in pending], _PACKAGES)),
             capture_output=True,
             env=os.environ | {"MSIMD_NUM_THREADS": "2"},
         )
@@ -183,6 +223,7 @@ def _run(jobs, name, path, system):
 def _laid_out(program):
     for number, expected in enumerate(program.expectations):
         scalars, layouts = {}, {}
+        order = Random(f"{program.seed} {number} order").choice(["rows"] * 5 + ["columns", "columns", "any"])
         for name, value in expected.arguments.items():
             if not isinstance(value, np.ndarray):
                 scalars[name] = value
@@ -190,9 +231,19 @@ def _laid_out(program):
                 layouts[name] = layouts[twin]
             else:
                 random = Random(f"{program.seed} {number} {name} layout")
-                gap, at_end = random.choice((0, 0, 0, 1, 3)) * (value.ndim > 1), random.random() < 0.7
-                layouts[name] = value.tobytes(), value.dtype.char.encode(), value.itemsize, value.shape, gap, at_end
+                strides, at_end = _strides(random, value.shape, order), random.random() < 0.7
+                layouts[name] = value.tobytes(), value.dtype.char.encode(), value.itemsize, value.shape, strides, at_end
         yield scalars, layouts
+
+
+def _strides(random, shape, order):
+    """Loops have versions for arrays that all run along "rows", or all along "columns"."""
+    strides, axes = {}, range(len(shape))
+    stride = random.choice((1, 1, 2, 3, -1)) if order == "any" else 1
+    for axis in axes if order == "columns" or (order == "any" and random.random() < 0.4) else reversed(axes):
+        strides[axis] = stride
+        stride = abs(stride) * max(shape[axis], 1) + random.choice((0, 0, 0, 1, 3))
+    return [strides[axis] for axis in axes]
 
 
 def _difference(expected, outcome, outputs, line_offset):
@@ -203,7 +254,8 @@ def _difference(expected, outcome, outputs, line_offset):
     if error or expected.errors is not None:
         is_right = error and expected.errors is not None and _is_among(error, expected.errors, line_offset)
         wanted = expected.errors and expected.errors[:3]
-        return None if is_right else f"with {scalars}, it raised {error}, not {wanted} {line_offset} lines down"
+        if not is_right:
+            return f"with {scalars}, it raised {error}, not {wanted} {line_offset} lines down"
     if repr(result) != repr(expected.result):  # which tells -0.0 from 0.0, and no NaN from another
         return f"with {scalars}, it returned {result}, not {expected.result}"
     for name, wanted in expected.arrays.items():

@@ -8,4 +8,4 @@ ARM_TARGETS = ["armv8-a", "armv8.2-a+dotprod", "armv8.2-a+dotprod+i8mm", "armv9-
 
 
 def emulated_arm(root):
-    return System(emulated_python(root, "max"), arm_toolchains(root))
+    return System(emulated_python(root, "max"), arm_toolchains(root), has_numpy=False)

@@ -12,10 +12,7 @@ from support.kernels import PRELUDE, kernel_source
 from support.levels import RUNNABLE
 
 from msimd_build import compiler
-from msimd_build.compiler.frontend.kernels import elaborate, kernels_of, specialisations
-from msimd_build.compiler.frontend.modules import Modules
-from msimd_build.compiler.machine import Machine
-from msimd_build.compiler.passes import Lowering
+from msimd_build.compiler.lowering import lower_kernels, read
 from msimd_build.errors import UserError
 
 _EXPRESSIONS = """
@@ -115,10 +112,7 @@ def _lower(text, target):
     source = _scratch_module()
     source.path.write_bytes(f"{PRELUDE}\n{text}".encode())
     compiler.describe(source, [target])
-    modules = Modules(source)
-    for kernel in kernels_of(modules.main):
-        for bindings in specialisations(kernel):
-            Lowering(elaborate(modules, kernel, bindings, target), Machine(target), None).function()
+    list(lower_kernels(read(source), target, None))
 
 
 def fault(text):

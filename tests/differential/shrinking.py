@@ -31,7 +31,7 @@ def _candidates(program, edits, start):
         edited = copy.deepcopy(tree)
         list(edits(edited))[position]()
         # They share a module, so each needs names of its own.
-        source = re.sub(r"\b(kernel|helper|TABLE)\d+", rf"\g<1>{len(batch)}", _tidied(edited))
+        source = re.sub(r"\b(kernel|helper|TABLE|T)\d+", rf"\g<1>{len(batch)}", _tidied(edited))
         candidate = replace(program, source=source)
         try:
             batch[candidate] = position if candidate.expectations else None
@@ -46,12 +46,19 @@ def _tidied(tree):
     """Without the parameters, tables and helpers that nothing uses."""
     kernel, used = tree.body[-1], set()
     for node in reversed(list(tree.body)):
-        if node is kernel or (node.name if isinstance(node, ast.FunctionDef) else node.target.id) in used:
+        if node is kernel or _defined_by(node) in used:
             used |= {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
         else:
             tree.body.remove(node)
     kernel.args.args = [parameter for parameter in kernel.args.args if parameter.arg in used]
     return ast.unparse(tree) + "\n"
+
+
+def _defined_by(node):
+    match node:
+        case ast.FunctionDef(name) | ast.AnnAssign(ast.Name(name)) | ast.Assign([ast.Name(name)]):
+            return name
+    return node.names[0].name
 
 
 def _statement_edits(tree):

@@ -54,7 +54,8 @@ def formula(random, depth, wide, operands):
         chosen: 1.5,
         mixed_bits: 0.7,
     }
-    return random.choices(list(forms), list(forms.values()))[0]()
+    text = random.choices(list(forms), list(forms.values()))[0]()
+    return f"i32({text})" if wide == "i32" and random.random() < 0.7 else text  # or it goes on in 64 bits
 
 
 def program(seed):

@@ -131,6 +131,7 @@ define i8 @signs() {
 """
 
 
+@pytest.mark.rig
 @pytest.mark.parametrize("build", [*map(Build, TARGETS), Build(TARGETS[-1], 1), Build(TARGETS[-1], 2)], ids=str)
 def test_they_agree_with_the_reference(build):
     failures = compare(PROGRAMS, [build])

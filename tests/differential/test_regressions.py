@@ -44,6 +44,59 @@ def best_of_doubles_compares_a_single_lane(n: i64, x: Array[f64]):
         if x[i] >= best:
             best = x[i]
     return best
+
+@kernel(width=4)
+def local_array_inside_threads(m: i64):
+    bits = 0
+    for j in parallel(m):
+        tile = local(1, u8)
+        for t in workgroup(1):
+            bits |= t + 1
+    return bits
+
+@kernel
+def maximum_of_wider_terms(n: int, x_a: Array[i32], x_b: Array[i32]):
+    most = i32(0)
+    for i in foreach(n):
+        most = max(most, abs(x_a[i] - x_b[i]))
+    return most
+
+@kernel
+def best_of_wider_terms(n: int, x: Array[f32], scalar_gain: float):
+    best, where = f32(0), -1
+    for i in foreach(n):
+        scaled = x[i] * scalar_gain
+        if scaled > best:
+            best = scaled
+            where = i
+    return best, where
+
+@kernel
+def small_integer_that_joined_a_float_still_counts(n: int, x_a: Array[f32], x_b: Array[i16]):
+    total = u16(0)
+    for i in range(n):
+        total += -max(x_a[i], x_b[i])
+    return total
+
+@kernel
+def integer_that_joined_a_float_multiplies_exactly(n: int, x_a: Array[bool], x_b: Array[f32], x_out: Array[f64]):
+    for i in range(n):
+        x_out[i] = (i + 16777217) * min(x_a[i], x_b[i])
+
+@kernel
+def index_from_serial_maths_after_a_store(n: int, x: Array[f64], table: Array[f64], x_a: Array[f64], x_b: Array[f64]):
+    for i in range(n):
+        x_a[i] = 1
+        x_b[i] = table[i64(math.sin(x[i]) * 100 + 155)]
+
+@kernel
+def best_in_a_loop_that_always_raises(n: int, x: Array[f64], x_out: Array[u64]):
+    best, where = 0.0, -1
+    for i in foreach(n):
+        if x[i] <= best:
+            best, where = x[i], i
+        x_out[i] = x_out[i] // min(0, x_out[i])
+    return best, where
 """
 SOURCES = {re.findall(r"def (\w+)", text)[-1]: text + "\n" for text in KERNELS.strip().split("\n\n")}
 

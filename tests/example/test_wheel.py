@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from support.projects import (
     ROOT,
     build_sdist,
     build_wheel,
+    copy_checkout,
     copy_project,
     python,
     succeeded,
@@ -88,10 +88,7 @@ def test_the_log_is_a_line_for_each_module(wheel):
 def committed_copy(folder):
     """A repository of what the checkout holds now."""
     git = require("git")
-    for name in ("msimd_build", "cmake"):
-        copy_project(ROOT / name, folder / name)
-    for name in ("pyproject.toml", "README.md"):
-        shutil.copy(ROOT / name, folder)
+    copy_checkout(folder)
     identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"]
     for arguments in (["init", "-q"], ["add", "."], [*identity, "commit", "-qm", "Copy"]):
         subprocess.run([git, *arguments], cwd=folder, check=True)

@@ -16,12 +16,12 @@ SAMPLES = Path(__file__).parent / "samples"
 
 
 def test_source_stubs_and_their_callers_pass_strict_mypy(tmp_path):
-    for path in (ROOT / "tests/calls/samples/callee.py", SAMPLES / "shadowing.py"):
+    for path in (*(ROOT / "tests/runtime/calls/samples").glob("*.py"), SAMPLES / "shadowing.py"):
         stub = stub_source(describe(KernelSource(path.stem, path), LEVELS))
         assert "msimd_build" not in stub
         (tmp_path / f"{path.stem}.pyi").write_text(stub, encoding="utf-8")
     sources = [SAMPLES / "typed_kernels.py", ROOT / "example_project/src/lookalike"]
-    sources += [ROOT / "tests/language/samples" / name for name in ("programs.py", "ports.py")]
+    sources += [ROOT / "tests/compiler/frontend/samples" / name for name in ("programs.py", "ports.py")]
     (tmp_path / "caller.py").write_bytes((SAMPLES / "caller.py").read_bytes())
     done = subprocess.run(
         [sys.executable, "-m", "mypy", "--strict", "--cache-dir", os.devnull, *sources, "caller.py"],

@@ -3,6 +3,7 @@
 import functools
 
 import pytest
+from support.kernels import new_folder
 from support.rigs import (
     PORTABLE,
     assert_sound,
@@ -11,7 +12,6 @@ from support.rigs import (
     copy_of,
     expected_digests,
     msimd,
-    new_folder,
     plugin,
     results,
     rig,

@@ -6,6 +6,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from support.kernels import new_folder
 from support.levels import RUNNABLE
 from support.projects import ROOT
 from support.rigs import (
@@ -16,7 +17,6 @@ from support.rigs import (
     copy_of,
     expected_digests,
     native_wheel,
-    new_folder,
     results,
     rig,
     run,

@@ -1,6 +1,7 @@
 """Newer Pythons, the free-threaded one, subinterpreters, and the oldest build tools that we support."""
 
 import functools
+import json
 import re
 import shutil
 import sys
@@ -26,7 +27,7 @@ from support.rigs import (
 
 pytestmark = pytest.mark.rig
 
-VERSIONS = ["3.12", "3.13", "3.14", "3.14t"]
+VERSIONS = ["3.12", "3.13", "3.14", "3.14t", "3.15"]
 
 
 def python(version):
@@ -55,6 +56,31 @@ def test_a_free_threaded_wheel_is_tagged_and_sound():
 
 def test_the_stable_abi_wheel_keeps_to_it():
     run(sys.executable, "-m", "abi3audit", "--strict", native_wheel())
+
+
+@functools.cache
+def built_by_3_15():
+    return build(SAMPLES / "newest", python("3.15"), PYTHONPATH=f"{plugin()}:{rig('pythons') / 'site-3.15'}")
+
+
+def test_a_kernel_module_that_3_15_builds_runs_on_3_11():
+    code = "from newest.kernels import thrice; print(thrice(2))"
+    assert run(sys.executable, "-c", code, cwd=unpacked(built_by_3_15())) == "6\n"
+
+
+def test_each_way_in_which_a_module_may_start_on_3_15():
+    site = unpacked(built_by_3_15())
+    assert_sound(built_by_3_15())
+    assert (site / "newest/exported.x86-64-v2.abi3-x86_64-linux-gnu.so").exists()
+    code = """if True:
+        import json
+        from newest import both, cythonic, defined, exported
+        found = [[each.__msimd_target__, each.created, *each.describe()] for each in (both, defined, exported)]
+        print(json.dumps([cythonic.twice(2), cythonic.__msimd_target__ in cythonic.__msimd_targets__, *found]))
+    """
+    for target, widest in {"x86-64": "floor", "x86-64-v2": "sse4.2"}.items():
+        printed = run(*python("3.15"), "-Xdev", "-Werror", "-c", code, cwd=site, MSIMD_TARGET=target)
+        assert json.loads(printed) == [4, True, *[[target, 1, widest, 1]] * 3]
 
 
 def in_subinterpreters(version, module):

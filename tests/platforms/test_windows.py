@@ -5,13 +5,17 @@ and import libraries, as `cl` and `link`.
 """
 
 import functools
+import importlib.util
+import json
 import os
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
+from support.kernels import new_folder
 from support.levels import RUNNABLE
+from support.projects import TWICE, pyproject, write_files
 from support.rigs import (
     PORTABLE,
     SAMPLES,
@@ -19,7 +23,6 @@ from support.rigs import (
     build_in,
     copy_of,
     expected_digests,
-    new_folder,
     plugin,
     results,
     rig,
@@ -46,6 +49,10 @@ def on_windows(path):
 
 def python():
     return ("wine", rig("windows") / "python/python.exe")
+
+
+def with_us():
+    return ";".join(map(on_windows, [plugin(), rig("windows") / "site"]))
 
 
 def wine():
@@ -84,8 +91,7 @@ def tools():
 def wheel(compiler):
     project = copy_of(PORTABLE, "größe 1")
     (project / "setup.cfg").write_text(f"[build]\ncompiler = {compiler}\n")
-    path = ";".join(map(on_windows, [plugin(), rig("windows") / "site"]))
-    return build_in(project, python(), PYTHONPATH=path, **wine(), **tools())
+    return build_in(project, python(), PYTHONPATH=with_us(), **wine(), **tools())
 
 
 @pytest.mark.parametrize("target", TARGETS)
@@ -133,6 +139,70 @@ def test_a_variants_dlls_are_sought_as_an_extensions_are():
     assert answer(f"import os; os.add_dll_directory({on_windows(elsewhere)!r})") == "42"
     shutil.copy(elsewhere / "vendor.dll", site / "portable")
     assert answer() == "42"
+
+
+def test_a_cross_build_links_the_python_in_library_dirs():
+    """As cibuildwheel builds for win-arm64. Here the other Python's library differs only in the name of its DLL."""
+    library = (rig("windows") / "python/libs/python3.lib").read_bytes().replace(b"python3.dll", b"another.dll")
+    libraries = write_files(new_folder(), {"python3.lib": library})
+    files = {"pyproject.toml": pyproject("targets = []"), "twice.py": TWICE}
+    files["setup.cfg"] = f"[build_ext]\nlibrary_dirs = {on_windows(libraries)}\n"
+    built = build_in(write_files(new_folder(), files), python(), PYTHONPATH=with_us(), **wine(), **tools())
+    for name in ("twice.pyd", "twice.x86-64.pyd"):
+        imports = run("llvm-readobj-19", "--coff-imports", unpacked(built) / name)
+        assert "another.dll" in imports and "python3.dll" not in imports
+
+
+def visual_studio():
+    """A Program Files in which vswhere and vcvarsall.bat lead to the stand-ins, and to a header."""
+    programs, home = new_folder(), new_folder() / "Visual Studio (2022)"
+    (installer := programs / "Microsoft Visual Studio/Installer").mkdir(parents=True)
+    write_files(
+        installer, {"vswhere.c": f"int puts(const char *); int main() {{ puts({json.dumps(on_windows(home))}); }}"}
+    )
+    run(MINGW, "vswhere.c", "-o", "vswhere.exe", cwd=installer)
+    script = [
+        "@if not %1==x64 exit /b 1",
+        f"@set PATH={tools()['WINEPATH']};%PATH%",
+        f"@set INCLUDE={on_windows(home / 'include')};",
+    ]
+    files = {"VC/Auxiliary/Build/vcvarsall.bat": "\r\n".join(script).encode(), "include/sdk.h": "#define SEVEN 7"}
+    write_files(home, files)
+    return programs
+
+
+def test_compiling_on_demand_in_an_ordinary_terminal_with_a_cache_outside_the_profile():
+    source = """
+        from msimd_build.lang import extern, kernel, parallel
+
+        @extern("seven.c")
+        def seven() -> int: ...
+
+        @kernel
+        def total(n: int) -> int:
+            result = 0
+            for i in parallel(n):
+                result += seven()
+            return result
+    """
+    extern = "#include <sdk.h>\nlong long seven(void) { return SEVEN; }"
+    folder = write_files(new_folder(), {"sevens.py": source, "seven.c": extern})
+    shutil.copy(importlib.util.find_spec("threadpoolctl").origin, folder)
+    variables = {name: value for name, value in tools().items() if name.startswith("FORWARD")} | wine()
+    variables |= {"PYTHONPATH": with_us(), "MSIMD_CACHE_DIR": on_windows(folder / "cache"), "MSIMD_DEBUG": 1}
+    code = f"""if True:
+        import os, sys; sys.stderr = sys.stdout; os.environ["ProgramFiles(x86)"] = {on_windows(visual_studio())!r}
+        import sevens, threadpoolctl
+        threadpoolctl.threadpool_limits(1)
+        print("result", sevens.total(3), sevens.__msimd_get_num_threads__())
+    """
+    first, second = (run(*python(), "-c", code, cwd=folder, MSIMD_NUM_THREADS=3, **variables) for _ in range(2))
+    assert "compiling for" in first and "result 21 1" in first
+    assert "compiling for" not in second and "result 21 1" in second
+
+    (folder / "cache/v1").chmod(0o777)  # which Wine shows as an entry for Everyone
+    code = "from msimd_build.runtime import cache; print(cache.is_private(cache.cache_folder()))"
+    assert run(*python(), "-c", code, **variables).strip() == "False"
 
 
 def test_python_reads_the_same_cpu_as_here():

@@ -33,7 +33,7 @@ def test_no_table_is_no_settings(read, tmp_path):
 def test_defaults(read):
     settings = read("")
     assert names(settings) == ["x86-64-v4", "x86-64-v3", "x86-64"]
-    assert names(settings, "aarch64") == ["armv8-a"]
+    assert names(settings, "aarch64") == ["armv8.2-a+dotprod+fullfp16", "armv8-a"]
     assert names(settings, "riscv64") == ["generic"]
     assert settings == Settings(location=settings.location)
 

@@ -1,15 +1,19 @@
 """Kernels, arguments and references with which to measure the maths library's error."""
 
+import ctypes
+import functools
 import itertools
 import math
+import subprocess
 
 import numpy as np
-import scipy.special
 from mpmath import mp
+from support.kernels import new_folder
 
 UNARY = (
     *("exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "sin", "cos", "tan"),
-    *("asin", "acos", "atan", "sinh", "cosh", "tanh", "erf", "cbrt"),
+    *("asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh"),
+    *("erf", "erfc", "gamma", "lgamma", "cbrt"),
 )
 BINARY = ("pow", "atan2", "hypot")
 FUNCTIONS = UNARY + BINARY
@@ -22,12 +26,14 @@ _IN_MPMATH = {
     "log2": lambda x: mp.log(x, 2),
     "cbrt": lambda x: mp.sign(x) * mp.cbrt(abs(x)),
     "pow": mp.power,
+    "lgamma": lambda x: mp.loggamma(x).real,
 }
+_IN_C = {"erf": "erfl", "erfc": "erfcl", "gamma": "tgammal", "lgamma": "lgammal"}  # NumPy lacks them
 
 
 def bound(name, fastmath=False):
     """In ULP, as docs/maths.md promises."""
-    return 4 if fastmath else 2 if name in _WITHIN_TWO else 3.5
+    return 5 if name in ("gamma", "lgamma") else 4 if fastmath else 2 if name in _WITHIN_TWO else 3.5
 
 
 def kernel_text(expressions, options="", loop="foreach"):
@@ -112,27 +118,55 @@ def arguments(name, dtype, count, seed=0):
         return np.concatenate([pairs[0], x]), np.concatenate([pairs[1], y])
     edges = [overflow, overflow + math.log(2), underflow, info.maxexp, info.minexp - info.nmant, 3200, 6.5e6]
     parts += [specials(dtype), neighbours([*edges, 86, 125, 707, 1021, 0.5**0.5, 2**0.5, math.pi / 4], dtype, 8)]
+    if name in ("erfc", "gamma", "lgamma"):
+        whole = np.arange(200)
+        parts += [uniform(12), uniform(29), uniform(190), neighbours([*whole, *(whole + 0.5), 0.4], dtype, 2)]
     if name in ("sin", "cos", "tan"):
         parts += [nearest_to_quadrants(dtype), np.rint(signed_powers(0, 23)) * (math.pi / 2)]
     return (np.concatenate(parts, dtype=dtype),)
 
 
+@functools.cache
+def _libm_loops():
+    """A C library that maps each function over an array of long doubles."""
+    folder = new_folder()
+    loops = (
+        f"void map_{name}(long double *x, long n) {{ while (n--) x[n] = {name}(x[n]); }}" for name in _IN_C.values()
+    )
+    (folder / "loops.c").write_text("\n".join(["#include <math.h>", *loops]))
+    subprocess.run(["cc", "-shared", "-fPIC", "loops.c", "-lm", "-o", "loops.so"], cwd=folder, check=True)
+    return ctypes.CDLL(str(folder / "loops.so"))
+
+
+def _from_libm(name, x):
+    wide = x.astype(np.longdouble)
+    getattr(_libm_loops(), f"map_{name}")(ctypes.c_void_p(wide.ctypes.data), ctypes.c_long(len(wide)))
+    return wide
+
+
 def reference(name, arguments):
     """NumPy's answer, in a wider type."""
     with np.errstate(all="ignore"):
-        if name == "erf":  # SciPy's has no wider type than f64
-            return scipy.special.erf(arguments[0].astype(np.float64))
+        if name in _IN_C:
+            return _from_libm(_IN_C[name], arguments[0])
         return getattr(np, name)(*(each.astype(_WIDER[each.dtype.type]) for each in arguments))
 
 
-def rough_errors(results, wanted):
+def least_scale(name, x):
+    """lgamma crosses zero twice between each pair of negative integers, so there its error is measured against 1."""
+    return 1.0 * (x < 0) if name == "lgamma" else 0.0
+
+
+def rough_errors(results, wanted, least=0.0):
     """In ULP. A wrong NaN, infinity or sign counts as an infinite error."""
     info = np.finfo(results.dtype)
     with np.errstate(all="ignore"):
         rounded = wanted.astype(results.dtype)
-        exponents = np.clip(np.frexp(wanted)[1] - 1, info.minexp, info.maxexp - 1)
-        errors = np.ldexp(np.abs(results - wanted), info.nmant - np.where(wanted == 0, info.minexp, exponents))
-    errors = np.where(np.isfinite(rounded) & (np.signbit(results) == np.signbit(wanted)), errors, math.inf)
+        exponents = np.clip(np.frexp(scale := np.maximum(abs(wanted), least))[1] - 1, info.minexp, info.maxexp - 1)
+        errors = np.ldexp(np.abs(results - wanted), info.nmant - np.where(scale == 0, info.minexp, exponents))
+    errors = np.where(
+        np.isfinite(rounded) & ((np.signbit(results) == np.signbit(wanted)) | (least > 0)), errors, math.inf
+    )
     errors[np.isnan(errors)] = math.inf
     errors[(np.isinf(rounded) & (results == rounded)) | (np.isnan(results) & np.isnan(wanted))] = 0
     return errors
@@ -142,14 +176,15 @@ def exact_error(name, result, arguments):
     info = np.finfo(result.dtype)
     with mp.workprec(150):
         wanted = (_IN_MPMATH.get(name) or getattr(mp, name))(*(mp.mpf(float(each)) for each in arguments))
-        exponent = max(mp.frexp(wanted)[1] - 1, info.minexp) if wanted else info.minexp
+        scale = max(abs(wanted), least_scale(name, float(arguments[0])))
+        exponent = max(mp.frexp(scale)[1] - 1, info.minexp) if scale else info.minexp
         return float(mp.ldexp(abs(float(result) - wanted), int(info.nmant - exponent)))
 
 
 def worst_error(name, results, arguments, fastmath=False, suspects=40):
     """The largest error in ULP, and its arguments. NumPy picks the suspects, and mpmath measures them."""
     wanted = reference(name, arguments)
-    errors = rough_errors(results, wanted)
+    errors = rough_errors(results, wanted, least_scale(name, arguments[0]))
     if fastmath:
         errors[np.isnan(wanted) | np.isnan(arguments).any(axis=0)] = 0
         if name in ("exp", "exp2"):

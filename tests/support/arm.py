@@ -4,7 +4,7 @@ from support.kernels import variant_files
 from support.remote import Remote
 from support.rigs import emulated_python, rig
 
-from msimd_build.pipeline.toolchain import find_toolchains
+from msimd_build.build.toolchain import find_toolchains
 
 
 def arm_toolchains(root):

@@ -15,8 +15,8 @@ from support.tools import require
 from msimd_build.glue.c_text import string_literal
 from msimd_build.glue.manifest import Manifest, Variant
 from msimd_build.glue.variant_names import variant_filename
-from msimd_build.integrations.cli import main
 from msimd_build.targets import best_first, compiler_flags, floor, parse_target
+from msimd_build.tools.cli import main
 
 SAMPLES = ROOT / "tests/audit/samples"
 

@@ -1,37 +1,27 @@
 """Writes scikit-build-core projects, and builds them with plain CMake."""
 
-import os
 import re
-import subprocess
 import sys
-import tempfile
 import textwrap
 from pathlib import Path
 
 import pytest
-from support.projects import ROOT, Wheel, succeeded, write_files
+from support import projects
+from support.projects import ROOT, TINY, Wheel, edit, program, succeeded, write_files
 from support.tools import require
 
 GENERATORS = {"Ninja": "ninja", "Unix Makefiles": "make"}
-TINY = (ROOT / "tests/setuptools_plugin/samples/tiny.c").read_bytes()
-
-# The helper starts for every file, and a checkout has no bytecode where PYTHONDONTWRITEBYTECODE is set.
-_BYTECODE = tempfile.TemporaryDirectory(prefix="msimd-bytecode-")
-FAST = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": _BYTECODE.name} if sys.dont_write_bytecode else {}
 
 
 def scikit_build(generator="Ninja", **variables):
     """The variables for a build through the backend."""
     pytest.importorskip("scikit_build_core")
     require("cmake"), require(GENERATORS[generator])
-    return {"CMAKE_GENERATOR": generator, **FAST, **variables}
+    return {"CMAKE_GENERATOR": generator, **variables}
 
 
 def pyproject(table='targets = ["x86-64-v3"]', more=""):
-    return (
-        '[build-system]\nrequires = ["scikit-build-core", "msimd-build"]\nbuild-backend = "scikit_build_core.build"\n'
-        f'[project]\nname = "sample"\nversion = "1"\n[tool.msimd]\n{table}\n{textwrap.dedent(more)}'
-    )
+    return projects.pyproject(table, more, requires="scikit-build-core", backend="scikit_build_core.build")
 
 
 def cmake_lists(body, languages="C"):
@@ -56,12 +46,10 @@ class BuildTree:
         require(GENERATORS[generator])
         self.source, self.generator = source, generator
         self.folder, self.prefix = source.with_name("build tree"), source.with_name("prefix")
-        self.variables = FAST | variables
+        self.variables = variables
 
     def cmake(self, *arguments):
-        command = [require("cmake"), *map(str, arguments)]
-        environment = os.environ | {name: str(value) for name, value in self.variables.items()}
-        return subprocess.run(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+        return program(require("cmake"), *arguments, **self.variables)
 
     def configure(self, *options):
         ours = [f"-Dmsimd_DIR={ROOT / 'cmake'}", f"-DPython_EXECUTABLE={sys.executable}"]
@@ -81,10 +69,7 @@ class BuildTree:
         return Wheel(Path(), self.prefix, log)
 
     def edit(self, name, old, new):
-        path = self.source / name
-        text = path.read_text()
-        assert old in text
-        path.write_text(text.replace(old, new))
+        edit(self.source / name, old, new)
 
 
 def steps(log):

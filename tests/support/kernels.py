@@ -1,4 +1,4 @@
-"""Compiles a kernel module through the real pipeline, and imports its variants into this process."""
+"""Compiles a kernel module by the plan that builds wheels, and imports its variants into this process."""
 
 import atexit
 import functools
@@ -10,8 +10,9 @@ from pathlib import Path
 
 from support.levels import RUNNABLE
 
+from msimd_build import compiler
+from msimd_build.build import Build, Workers, execute, extension_suffix, find_toolchains, plan_variants, variant_path
 from msimd_build.compiler.interface import KernelSource
-from msimd_build.pipeline import Workers, build_kernel_module
 from msimd_build.project import Settings
 from msimd_build.targets import parse_target
 
@@ -30,12 +31,16 @@ def scratch():
     return folder
 
 
+def new_folder():
+    return Path(tempfile.mkdtemp(dir=scratch()))
+
+
 def kernel_source(source, name=None, files=None):
     """`source` is a path or text. `files` maps names to the contents of files to put beside the text."""
     if isinstance(source, Path):
         return KernelSource(name or source.stem, source)
     name, text = name or "sample", textwrap.dedent(source)
-    path = Path(tempfile.mkdtemp(dir=scratch()), *name.split(".")).with_suffix(".py")
+    path = new_folder().joinpath(*name.split(".")).with_suffix(".py")
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text if "msimd_build" in text else f"{PRELUDE}\n{text.removeprefix(chr(10))}", encoding="utf-8")
     for file, content in (files or {}).items():
@@ -44,18 +49,21 @@ def kernel_source(source, name=None, files=None):
     return KernelSource(name, path)
 
 
+def new_build(settings, toolchains=None):
+    """It has a folder of its own, and shares the C runtime's objects."""
+    return Build(settings, toolchains or find_toolchains(), new_folder(), scratch())
+
+
 def variant_files(source, targets=RUNNABLE, width=None, toolchains=None):
     """Builds a KernelSource for targets or their names, which this CPU need not have. Returns {name: file}."""
-    files = build_kernel_module(
-        source,
-        Path(tempfile.mkdtemp(dir=scratch())),
-        Settings(width=width),
-        only=[parse_target(target) if isinstance(target, str) else target for target in targets],
-        toolchains=toolchains,
-        runtime_cache=scratch(),
-        workers=WORKERS,
-    )
-    return {target.name: path for target, path in files.items()}
+    targets = [parse_target(target) if isinstance(target, str) else target for target in targets]
+    build, folder = new_build(Settings(width=width), toolchains), new_folder()
+    loader = folder / (source.name.rpartition(".")[2] + extension_suffix(build.toolchains[0]))
+    try:
+        execute(plan_variants(build, source, compiler.describe(source, targets), targets, loader), WORKERS)
+    finally:
+        shutil.rmtree(build.work)
+    return {target.name: variant_path(loader, target) for target in targets}
 
 
 def load(name, path):

@@ -1,4 +1,4 @@
-"""Builds a loader with a C compiler alone, around variants of tests/loader/samples/probe_module.c."""
+"""Builds a loader with a C compiler alone, around variants of tests/runtime/loader/samples/probe_module.c."""
 
 import subprocess
 import sysconfig
@@ -9,7 +9,7 @@ from msimd_build.glue.loader_table import loader_source
 from msimd_build.glue.variant_names import variant_filename
 from msimd_build.glue.wrapper import RUNTIME
 
-SAMPLE = Path(__file__).parent.parent / "loader" / "samples" / "probe_module.c"
+SAMPLE = Path(__file__).parent.parent / "runtime" / "loader" / "samples" / "probe_module.c"
 INCLUDE = sysconfig.get_path("include")
 
 

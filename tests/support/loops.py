@@ -41,7 +41,7 @@ def mnemonics(source, kernel, target):
 
 @functools.cache
 def _reports(source, target):
-    return llvm.explain(kernel_source(source), target, _triple(target))
+    return llvm.explain(kernel_source(source), target, _triple(target)).loops
 
 
 def report(source, kernel, target):

@@ -18,6 +18,8 @@ from support.levels import HOST
 from support.tools import require
 
 ROOT = Path(__file__).parents[2]
+TINY = (ROOT / "tests/backends/samples/tiny.c").read_text()
+TWICE = "from msimd_build.lang import kernel\n@kernel\ndef twice(x: int) -> int:\n    return 2 * x\n"
 HOSTILE_FLAGS = "-march=native -mavx2 -flto -ffast-math"
 
 x86_only = pytest.mark.skipif(HOST.arch != "x86_64" or sys.platform != "linux", reason="needs Linux on x86-64")
@@ -35,22 +37,51 @@ def copy_project(source, folder):
     return Path(shutil.copytree(source, folder, ignore=leftovers, dirs_exist_ok=True))
 
 
-def pyproject(table="", more=""):
-    """The text for a setuptools project, with these lines in [tool.msimd]."""
+def copy_checkout(folder):
+    """What it takes to build msimd-build itself."""
+    for name in ("msimd_build", "cmake"):
+        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md", ".gitignore"):
+        shutil.copy(ROOT / name, folder)
+
+
+def pyproject(table="", more="", *, requires="setuptools>=77", backend="setuptools.build_meta"):
+    """The text for a project with these lines in [tool.msimd]."""
     return (
-        '[build-system]\nrequires = ["setuptools>=77", "msimd-build"]\nbuild-backend = "setuptools.build_meta"\n'
+        f'[build-system]\nrequires = ["{requires}", "msimd-build"]\nbuild-backend = "{backend}"\n'
         f'[project]\nname = "sample"\nversion = "1"\n[tool.msimd]\n{table}\n{textwrap.dedent(more)}'
     )
 
 
-def python(*arguments, cwd=None, cpu=None, **variables):
-    """Runs this interpreter. The result's `stdout` has its standard error too."""
+def environment(variables):
+    return os.environ | {name: str(value) for name, value in variables.items()}
+
+
+def program(*command, cwd=None, **variables):
+    """Runs it. The result's `stdout` has its standard error too."""
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    return subprocess.run(list(map(str, command)), cwd=cwd, env=environment(variables), text=True, **streams)
+
+
+def python(*arguments, cpu=None, **options):
+    """Runs this interpreter, perhaps on an emulated CPU."""
     emulator = [require("qemu-x86_64"), "-cpu", f"{cpu},check=off"] if cpu else []
-    command = [*emulator, sys.executable, *map(str, arguments)]
-    environment = os.environ | {name: str(value) for name, value in variables.items()}
-    return subprocess.run(
-        command, cwd=cwd, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-    )
+    return program(*emulator, sys.executable, *arguments, **options)
+
+
+def printing(setup, expression):
+    """Code that prints the expression's value as JSON."""
+    return f"{textwrap.dedent(setup)}\nimport json; print(json.dumps({expression}))"
+
+
+def edit(path, old, new):
+    """Without bytecode left over: Python takes a file of the same size and second for the same."""
+    text = path.read_text()
+    assert old in text
+    path.write_text(text.replace(old, new))
+    if root := os.environ.get("PYTHONPYCACHEPREFIX"):
+        shutil.rmtree(Path(root, *path.parent.parts[1:]), ignore_errors=True)
+    shutil.rmtree(path.with_name("__pycache__"), ignore_errors=True)
 
 
 def succeeded(result):
@@ -60,8 +91,9 @@ def succeeded(result):
 
 def call_backend(project, hook, *arguments, **variables):
     named = project / "pyproject.toml"
-    uses_cmake = named.exists() and b"scikit_build_core.build" in named.read_bytes()
-    backend = "scikit_build_core.build" if uses_cmake else "setuptools.build_meta"
+    text = named.read_bytes() if named.exists() else b""
+    others = (name for name in ("msimd_build.backend", "scikit_build_core.build") if name.encode() in text)
+    backend = next(others, "setuptools.build_meta")
     code = f"import sys, {backend} as backend; print(backend.{hook}(*sys.argv[1:]))"
     return python("-P", "-c", code, *arguments, cwd=project, **variables)
 
@@ -84,14 +116,15 @@ class Wheel:
 
     def evaluate(self, setup, expression, cpu=None, **variables):
         """The expression's value, through JSON, in a process that has only the wheel and the standard library."""
-        code = f"{textwrap.dedent(setup)}\nimport json; print(json.dumps({expression}))"
+        code = printing(setup, expression)
         return json.loads(succeeded(python("-S", "-P", "-c", code, cpu=cpu, PYTHONPATH=self.site, **variables)))
 
 
-def unpacked(path, log=""):
+def unpacked(path, log="", site=None):
+    site = site or path.with_name("site")
     with zipfile.ZipFile(path) as archive:
-        archive.extractall(path.with_name("site"))
-    return Wheel(path, path.with_name("site"), log)
+        archive.extractall(site)
+    return Wheel(path, site, log)
 
 
 def build_wheel(project, **variables):

@@ -6,14 +6,14 @@ import os
 import shutil
 import subprocess
 import sys
-import tempfile
 import tomllib
 import zipfile
 from pathlib import Path
 
 import pytest
-from support.kernels import scratch
-from support.projects import ROOT, copy_project
+from support import projects
+from support.kernels import new_folder
+from support.projects import ROOT, copy_project, environment
 
 RIGS = Path(os.environ.get("MSIMD_TEST_RIGS") or Path.home() / ".cache/msimd-rigs")
 SAMPLES = ROOT / "tests/platforms/samples"
@@ -36,15 +36,10 @@ def rig(name):
 
 def run(*command, cwd=None, status=0, **env):
     """Returns the standard output. Wine's Python needs pipes or files on all three streams."""
-    env = os.environ | {name: str(value) for name, value in env.items()}
-    result = subprocess.run(command, cwd=cwd, env=env, input=b"", capture_output=True, timeout=600)
+    result = subprocess.run(command, cwd=cwd, env=environment(env), input=b"", capture_output=True, timeout=600)
     output, errors = (stream.decode(errors="replace") for stream in (result.stdout, result.stderr))
     assert result.returncode == status, output[-3000:] + errors[-5000:]
     return errors if status else output
-
-
-def new_folder():
-    return Path(tempfile.mkdtemp(dir=scratch()))
 
 
 @functools.cache
@@ -75,9 +70,7 @@ def build(project, python=(sys.executable,), **env):
 
 
 def unpacked(wheel, name="site"):
-    with zipfile.ZipFile(wheel) as archive:
-        archive.extractall(folder := new_folder() / name)
-    return folder
+    return projects.unpacked(wheel, site=new_folder() / name).site
 
 
 def binaries(wheel):

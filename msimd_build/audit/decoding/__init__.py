@@ -10,9 +10,7 @@ from msimd_build.audit.decoding.run import Decoder, Needs, Special
 from msimd_build.audit.decoding.tracing import Trace
 from msimd_build.audit.images import Image, Section
 from msimd_build.audit.report import UNKNOWN, Site
-from msimd_build.targets import parse_target
 
-_MSVC_USES = parse_target("x86-64-v4").features
 # How code asks another library what the CPU has.
 _PROBING_IMPORTS = {
     "x86_64": {"__cpu_model"},  # As libgfortran asks libgcc_s.
@@ -29,7 +27,7 @@ class Use:
     site: Site
     features: frozenset[str]
     count: int
-    is_guarded: bool  # By MSVC's own dispatch.
+    is_guarded: bool  # By MSVC's own dispatch, which has been verified.
 
 
 @dataclass(frozen=True)
@@ -47,7 +45,7 @@ def survey(image: Image) -> Survey:
     probes = {(piece, Special.PROBE) for _, piece, tallies in tallied if Special.PROBE in tallies}
     msvcs = _msvcs_dispatch(image, traces)
     uses = [
-        Use(_site(trace, piece, tally.first), features, tally.count, (piece, needs) in msvcs and features <= _MSVC_USES)
+        Use(_site(trace, piece, tally.first), features, tally.count, (piece, needs) in msvcs)
         for trace, piece, tallies in tallied
         for needs, tally in tallies.items()
         if (features := _features(needs, image, bool(probes), Special.SHADOW_STACK_READ in tallies))

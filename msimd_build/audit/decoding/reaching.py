@@ -8,9 +8,7 @@ from msimd_build.audit.decoding.tracing import Trace
 from msimd_build.audit.images import Image
 
 
-def reached_from(
-    entries: Iterable[int], image: Image, traces: Mapping[int, Trace], *, leave_piece: bool = True
-) -> Iterator[tuple[Piece, Run]]:
+def reached_from(entries: Iterable[int], image: Image, traces: Mapping[int, Trace]) -> Iterator[tuple[Piece, Run]]:
     """The runs may overlap. `traces` is keyed by each section's address."""
     pending = list(entries)
     visited: set[int] = set()
@@ -26,4 +24,4 @@ def reached_from(
         onward = [*run.branches, *(image.pointers[slot] for slot in run.reads if slot in image.pointers)]
         if run.flow is Flow.ONWARD or (run.flow is Flow.CALL and run.end < piece.end):
             onward.append(run.end)
-        pending += (target for target in onward if leave_piece or piece.start <= target < piece.end)
+        pending += onward

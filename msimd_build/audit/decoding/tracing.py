@@ -7,7 +7,7 @@ such stretch is code too, unless there is evidence that it is data: see `_is_cod
 
 import struct
 from array import array
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 
 from msimd_build.audit.decoding.pieces import Evidence, Piece, Pieces
@@ -40,6 +40,7 @@ class Trace:
         self._reads: set[int] = set()
         self._addresses_taken: set[int] = set()
         self._variables, self._readers = array("Q"), array("Q")  # In PE, each read and the start of its run.
+        self._targets, self._sources = array("Q"), array("Q")  # Likewise, each branch and call.
         self._jumps: dict[int, int] = {}  # From the end of each forward jump, to its target.
         self._switches: set[int] = set()  # The starts of the pieces that have a computed jump.
 
@@ -64,6 +65,21 @@ class Trace:
     def readers_of(self, variables: Container[int]) -> list[int]:
         """The starts of the runs that read any of these addresses. Known only in PE."""
         return [start for variable, start in zip(self._variables, self._readers, strict=True) if variable in variables]
+
+    def ways_into(self, region: set[int]) -> set[int]:
+        """Its addresses that other code branches to, or that any code takes. Known only in PE."""
+        branches = zip(self._targets, self._sources, strict=True)
+        entered = {target for target, source in branches if target in region and source not in region}
+        return entered | (region & self._addresses_taken)
+
+    def cases(self, table: int, user: Piece) -> Iterator[int]:
+        """Where the table of a `switch` leads. Each entry is an address in PE, and elsewhere a distance."""
+        if table in self._limits:
+            for entry in range(table, self.pieces.at(table).end - 3, 4):
+                case = (0 if self._is_pe else table) + _ENTRY.unpack_from(self._content, entry - self._base)[0]
+                if not user.start <= case < table:
+                    return
+                yield case
 
     def _follow(self, entries: Iterable[int]) -> None:
         """Records all that control reaches from addresses that are surely code."""
@@ -153,6 +169,9 @@ class Trace:
         if self._is_pe and run.reads:
             self._variables.extend(address % 2**64 for address in run.reads)
             self._readers.extend([run.start] * len(run.reads))
+        if self._is_pe:
+            self._targets.extend(address % 2**64 for address in run.branches)
+            self._sources.extend([run.start] * len(run.branches))
         for references, known in ((run.reads, self._reads), (run.addresses_taken, self._addresses_taken)):
             for address in references:
                 if address in self._limits and address not in known:
@@ -169,13 +188,8 @@ class Trace:
             tally.count += len(addresses)
 
     def _settle_table(self, table: int, user: Piece) -> None:
-        """Each entry of a `switch` leads back into the function: by its address in PE, else by its distance."""
-        origin, cases = 0 if self._is_pe else table, range(user.start, table)
-        end, stop = table, self.pieces.at(table).end
-        if stop == user.end or self._is_pe:
-            while end + 4 <= stop and origin + _ENTRY.unpack_from(self._content, end - self._base)[0] in cases:
-                end += 4
-            self._settle(table, end)
+        if self.pieces.at(table).end == user.end or self._is_pe:
+            self._settle(table, table + _ENTRY.size * len(list(self.cases(table, user))))
 
     def _skip_padding(self, address: int, piece: Piece) -> int:
         stop = self._open_until(address, piece)

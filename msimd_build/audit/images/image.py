@@ -73,7 +73,8 @@ def word_at(binary: lief.Binary, address: int) -> int | None:
 
 
 def import_steps(binary: lief.Binary, exports: Mapping[str, int], pointers: Mapping[int, int]) -> list[int]:
-    """What Python calls to import a module: `PyInit`, and what look like the `Py_mod_exec` slots of its definition."""
-    py_mod_exec = 2
-    steps = [address for name, address in exports.items() if name.startswith("PyInit")]
-    return steps and steps + [target for slot, target in pointers.items() if word_at(binary, slot - 8) == py_mod_exec]
+    """What Python calls to import a module: its entry point, and what look like its `Py_mod_exec` slots."""
+    # Python 3.15 has a second number for the slot, and in a PySlot that is followed by up to three bits of flags.
+    py_mod_exec = {number | flags << 16 for number in (2, 85) for flags in range(8)}
+    steps = [address for name, address in exports.items() if name.startswith(("PyInit", "PyModExport"))]
+    return steps and steps + [target for slot, target in pointers.items() if word_at(binary, slot - 8) in py_mod_exec]

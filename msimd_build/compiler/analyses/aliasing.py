@@ -2,30 +2,35 @@
 
 from collections import defaultdict
 
-from msimd_build.compiler.analyses.dependences import Touch, touches
 from msimd_build.compiler.analyses.nests import Nest
 from msimd_build.compiler.analyses.polynomials import Polynomial
-from msimd_build.compiler.tree import ops
-from msimd_build.compiler.tree import statements as s
-from msimd_build.compiler.tree.memory import Origin
-from msimd_build.compiler.tree.walk import walk, written_in
+from msimd_build.compiler.analyses.touches import Touch, touches
+from msimd_build.compiler.ir import statements as s
+from msimd_build.compiler.ir.details import Origin
+from msimd_build.compiler.ir.memory import origin_of
+from msimd_build.compiler.ir.types import POINTER
+from msimd_build.compiler.ir.walk import find, walk, written_in
 
 _MOST_PAIRS = 2_000
 
 
 def outputs(body: s.Body) -> list[Origin]:
-    return list(dict.fromkeys(root for origin in written_in(body) for root in origin.roots()))
+    return list(dict.fromkeys(root for origin in written_in(body) for root in origin.roots))
+
+
+def returned(function: s.Function) -> set[Origin]:
+    """The arrays that the result may show, whether directly or in a list."""
+    kept = [*function.results, *(store.value for store in find(function.body, s.Store))]
+    return {root for value in kept if value.type == POINTER for root in origin_of(value).roots}
 
 
 def indirect(body: s.Body) -> set[Origin]:
-    """The arrays that are reached through a variable that may hold others too."""
-    merges = (touch.access.origin for touch in touches(body) if touch.access.origin.kind == "merge")
-    return {root for origin in merges for root in origin.roots()} | _passed_to_c(body)
-
-
-def _passed_to_c(body: s.Body) -> set[Origin]:
-    calls = (each for each in walk(body) if isinstance(each, s.Call))
-    return {root for call in calls for origin in call.reads + call.writes for root in origin.roots()}
+    """The arrays that are reached through a variable that may hold others too, or by an extern."""
+    accesses = touches(body)
+    hidden = (
+        each for each in accesses if each.access.origin.kind == "merge" or isinstance(each.statement, s.CallExtern)
+    )
+    return {root for touch in hidden for root in touch.access.origin.roots}
 
 
 def in_place_pairs(body: s.Body) -> list[tuple[Origin, Origin]]:
@@ -56,11 +61,11 @@ def _reads_first(load: Touch, store: Touch, is_earlier: bool, nests: dict[s.Stat
     shared = [Polynomial.of(x) for x, y in zip(a.indices, b.indices, strict=True) if x is y]
     for loop in load.loops:
         if loop in store.loops:
-            if not isinstance(loop, s.For | s.Spread):
+            if not isinstance(loop, s.For):
                 return False
             if loop not in nests:
-                nests[loop] = Nest(loop.index, ops.ZERO, ops.ZERO, loop.body)
-            if not any(_names_iteration(index, nests[loop]) for index in shared):
+                nests[loop] = Nest(loop)
+            if not any(map(nests[loop].step_of, shared)):
                 return False
     return True
 
@@ -71,8 +76,3 @@ def _are_alternatives(load: Touch, store: Touch) -> bool:
     if not isinstance(branch, s.If):
         return False
     return store.statement in walk(branch.then) and load.statement in walk(branch.otherwise)
-
-
-def _names_iteration(index: Polynomial, nest: Nest) -> bool:
-    slope, rest = index.split(nest.index)
-    return bool(slope.constant) and all(map(nest.is_invariant, rest.atoms))

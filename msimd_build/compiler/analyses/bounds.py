@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from msimd_build.compiler.analyses.nests import Around, Nest
 from msimd_build.compiler.analyses.polynomials import Polynomial
 from msimd_build.compiler.analyses.ranges import range_of
-from msimd_build.compiler.tree import ops
-from msimd_build.compiler.tree import statements as s
-from msimd_build.compiler.tree.memory import Access
-from msimd_build.compiler.tree.types import I64
-from msimd_build.compiler.tree.values import Value
-from msimd_build.compiler.tree.walk import escapes, nested, rewrite
+from msimd_build.compiler.ir import ops
+from msimd_build.compiler.ir import statements as s
+from msimd_build.compiler.ir.memory import Access
+from msimd_build.compiler.ir.types import I64
+from msimd_build.compiler.ir.values import Value
+from msimd_build.compiler.ir.walk import escapes, nested, rewrite
 
 
 @dataclass
@@ -26,10 +26,10 @@ class Hoisted:
         return rewrite(body, lambda statement: [] if statement in self.checks else None)
 
 
-def hoist(nest: Nest, body: s.Body, conditional: bool, tables: bool) -> Hoisted:
-    """Bets that accesses stay in range even under a `conditional`, and that `tables` cover their indices' ranges."""
+def hoist(nest: Nest, body: s.Body, conditional: bool, tables: bool, loads: bool = True) -> Hoisted:
+    """It may assume that accesses stay in range under a `conditional`, and that `tables` cover their indices."""
     hoisted = Hoisted()
-    for statement, around, is_certain in _with_certainty(body):
+    for statement, around, is_certain in with_certainty(body):
         if not is_certain and not conditional:
             continue
         match statement:
@@ -40,7 +40,7 @@ def hoist(nest: Nest, body: s.Body, conditional: bool, tables: bool) -> Hoisted:
             case s.Check(condition) if nest.is_invariant(condition) and condition.op != "const":
                 hoisted.requirements.append(Polynomial.of(ops.convert(condition, I64)) - 1)
                 hoisted.checks.add(statement)
-            case s.Load(result, address) if conditional and _same_in_every_lane(nest, around):
+            case s.Load(result, address) if conditional and loads and _same_in_every_lane(nest, around):
                 access = Access.of(address)
                 if is_certain and not _is_small(access.indices[-1]):
                     continue
@@ -74,7 +74,7 @@ def _same_in_every_lane(nest: Nest, around: Around) -> bool:
     return all(nest.is_invariant(end) for loop in around if isinstance(loop, s.For) for end in (loop.start, loop.stop))
 
 
-def _with_certainty(body: s.Body) -> Iterator[tuple[s.Statement, Around, bool]]:
+def with_certainty(body: s.Body) -> Iterator[tuple[s.Statement, Around, bool]]:
     """Whether each statement looks sure to run. A wrong guess costs only speed."""
     skipped: set[s.Label] = set()
     for statement, around in nested(body):

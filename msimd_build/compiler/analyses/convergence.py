@@ -4,11 +4,13 @@ Helpers are inlined, so a statement is convergent if one of these is anywhere in
 """
 
 from collections import Counter
+from collections.abc import Iterator
 
 from msimd_build.compiler.analyses.uniformity import Uniformity
-from msimd_build.compiler.tree import statements as s
-from msimd_build.compiler.tree.walk import nested
-from msimd_build.errors import Problem, UserError
+from msimd_build.compiler.ir import statements as s
+from msimd_build.compiler.ir.plain import plain_loops, redirected
+from msimd_build.compiler.ir.verifier import Malformed
+from msimd_build.compiler.ir.walk import contains, find, functions_in, nested
 
 # How often each convergent operation of the source occurs, and whether under varying control.
 Census = Counter[tuple[s.Site | None, bool]]
@@ -23,37 +25,35 @@ def _varying_control(around: tuple[s.Statement, ...], uniformity: Uniformity) ->
     return None
 
 
-def refuse_divergent_barriers(body: s.Body, uniformity: Uniformity) -> None:
-    problems = []
+def divergent_barriers(body: s.Body, uniformity: Uniformity) -> Iterator[tuple[s.Barrier, s.If]]:
+    """Those that some work-items may miss, each with the branch to blame."""
     for barrier, around in nested(body):
         if isinstance(barrier, s.Barrier) and (branch := _varying_control(around, uniformity)):
-            assert barrier.site and branch.site
-            problems.append(
-                Problem(
-                    "some work-items may not reach this barrier",
-                    "every work-item must reach each barrier: move it out of the branch or loop, "
-                    "and put the condition on the work alone",
-                    barrier.site.location,
-                    (*barrier.site.notes(), (branch.site.location, "this differs between work-items")),
-                )
+            yield barrier, branch
+
+
+def _census(function: s.Function) -> Census:
+    total: Census = Counter()
+    for loop in (loop for each in functions_in(function) for loop in find(each.body, s.For)):
+        if loop.is_in_lanes and contains(loop.body, s.Barrier, s.LaneOperation):
+            body = plain_loops([redirected(loop.body, loop.label)])
+            uniformity = Uniformity(loop.index, body)
+            total.update(
+                (statement.site, _varying_control(around, uniformity) is not None)
+                for statement, around in nested(body)
+                if isinstance(statement, s.Barrier | s.LaneOperation)
             )
-    if problems:
-        raise UserError(*problems)
+    return total
 
 
-def census(body: s.Body, uniformity: Uniformity) -> Census:
-    return Counter(
-        (statement.site, _varying_control(around, uniformity) is not None)
-        for statement, around in nested(body)
-        if isinstance(statement, s.Barrier | s.LaneOperation)
-    )
-
-
-def verify(before: Census, after: Census, culprit: str) -> None:
+def verify(old: s.Function, new: s.Function) -> None:
     """A pass may drop a dead operation, or find its control uniform after all, and nothing else."""
+    if contains(old.body, s.Call):
+        return  # the operations may have come from another function
+    before, after = _census(old), _census(new)
     for site, _ in after:
         where = site.location if site else "?"
         if after[site, False] + after[site, True] > before[site, False] + before[site, True]:
-            raise AssertionError(f"{culprit} duplicated the convergent operation at {where}")
+            raise Malformed(f"the convergent operation at {where} is duplicated")
         if after[site, True] > before[site, True]:
-            raise AssertionError(f"{culprit} moved the convergent operation at {where} under varying control")
+            raise Malformed(f"the convergent operation at {where} is under varying control")

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Sequence
 
 from msimd_build.compiler.analyses.polynomials import Polynomial
 from msimd_build.compiler.analyses.ranges import is_non_negative, range_of
-from msimd_build.compiler.tree import ops
-from msimd_build.compiler.tree import statements as s
-from msimd_build.compiler.tree.values import Value
-from msimd_build.compiler.tree.walk import defined_in
+from msimd_build.compiler.analyses.touches import extern_loops
+from msimd_build.compiler.ir import ops
+from msimd_build.compiler.ir import statements as s
+from msimd_build.compiler.ir.values import Value
+from msimd_build.compiler.ir.walk import defined_in, walk
 
 Around = Sequence[s.Statement]
 _MOST_CASES = 8
@@ -17,13 +18,18 @@ _MOST_CASES = 8
 class Nest:
     """A loop whose index runs from `start` to `stop` - 1, and the `For` loops inside it."""
 
-    def __init__(self, index: Value, start: Value, stop: Value, body: s.Body) -> None:
-        self.index, self.start, self.stop = index, start, stop
-        self.local = defined_in(body) | {index.detail}
+    def __init__(self, loop: s.For) -> None:
+        self.index, self.start, self.stop = loop.index, loop.start, loop.stop
+        self.local = defined_in([loop]) | {each.index for inner in walk(loop.body) for each in extern_loops(inner)}
         self._relied_on: list[Polynomial] = []
 
     def is_invariant(self, value: Value) -> bool:
         return value.temps.isdisjoint(self.local)
+
+    def step_of(self, polynomial: Polynomial) -> int | None:
+        """What it grows by in each iteration, if that is a constant and it changes in no other way."""
+        slope, rest = polynomial.split(self.index)
+        return slope.constant if all(map(self.is_invariant, rest.atoms)) else None
 
     def least(self, polynomial: Polynomial, around: Around) -> list[Polynomial] | None:
         """Polynomials in the index and invariants, one of which is at most the given one in any inner iteration."""
@@ -49,7 +55,7 @@ class Nest:
         found = []
         for case in cases:
             slope, rest = case.split(index)
-            if any(index.detail in atom.temps for atom in slope.atoms + rest.atoms):
+            if any(index in atom.temps for atom in slope.atoms + rest.atoms):
                 return None
             if not slope.terms:
                 found.append(case)
@@ -93,6 +99,11 @@ class Nest:
             elif not is_non_negative(rest.value()):
                 low = ops.maximum(low, _over((-rest + (slope.constant - 1)).value(), slope.constant))
         return low, ops.select(ops.and_(ops.all_of(flags), self.is_exact()), high, self.start)
+
+    def always(self, requirements: Iterable[Polynomial]) -> Value:
+        """Whether their `window` is the whole loop."""
+        low, high = self.window(requirements)
+        return ops.and_(ops.le(low, self.start), ops.ge(high, self.stop))
 
     def is_exact(self) -> Value:
         """Whether the atoms are small enough that none of the reasoning so far has overflowed."""

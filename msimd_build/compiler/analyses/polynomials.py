@@ -2,10 +2,10 @@
 
 from functools import lru_cache, reduce
 
-from msimd_build.compiler.tree import ops
-from msimd_build.compiler.tree.folding import const
-from msimd_build.compiler.tree.types import I64
-from msimd_build.compiler.tree.values import Value
+from msimd_build.compiler.ir import ops
+from msimd_build.compiler.ir.folding import const
+from msimd_build.compiler.ir.types import I64
+from msimd_build.compiler.ir.values import Value
 
 _MOST_TERMS = 16
 
@@ -92,13 +92,13 @@ class Polynomial:
 def _expand(value: Value) -> Polynomial | None:
     match value:
         case Value("const"):
-            return Polynomial.of(value.detail)
+            return Polynomial.of(value.constant)
         case Value("add", (a, b)):
             return Polynomial.of(a) + Polynomial.of(b)
         case Value("sub", (a, b)):
             return Polynomial.of(a) - Polynomial.of(b)
         case Value("mul", (a, b)):
             return Polynomial.of(a).times(Polynomial.of(b))
-        case Value("shl", (a, Value("const") as b)) if 0 <= b.detail < 40:
-            return Polynomial.of(a).times(Polynomial.of(1 << b.detail))
+        case Value("shl", (a, Value("const") as b)) if 0 <= b.constant < 40:
+            return Polynomial.of(a).times(Polynomial.of(1 << b.constant))
     return None

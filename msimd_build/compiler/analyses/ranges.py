@@ -6,8 +6,8 @@ from collections.abc import Callable
 from weakref import WeakKeyDictionary
 
 from msimd_build.compiler.analyses.polynomials import Polynomial
-from msimd_build.compiler.tree.types import Type
-from msimd_build.compiler.tree.values import Value
+from msimd_build.compiler.ir.types import I64, Type
+from msimd_build.compiler.ir.values import Temp, Value
 
 Range = tuple[int, int]
 
@@ -56,10 +56,9 @@ def exact_range(value: Value, range_of: Callable[[Value], Range] = range_of) -> 
     """The range of the result before it wraps to its type, given those of its operands."""
     match value:
         case Value("const"):
-            return int(value.detail), int(value.detail)
-        case Value("temp"):
-            bounds: Range | None = value.detail.bounds
-            return bounds
+            return int(value.constant), int(value.constant)
+        case Temp():
+            return value.bounds
         case Value("ramp"):
             return 0, value.type.vector_shape.width - 1
         case Value("convert" | "splat" | "part", (source,)) if not source.type.is_float:
@@ -71,6 +70,8 @@ def exact_range(value: Value, range_of: Callable[[Value], Range] = range_of) -> 
         case Value("abs", (source,)):
             low, high = range_of(source)
             return max(low, -high, 0), max(high, -low)
+        case Value("count", (low, high, step)):
+            return 0, min(max(-((range_of(low)[0] - range_of(high)[1]) // max(range_of(step)[0], 1)), 0), I64.highest)
         case Value(op, (a, b)) if a.type == value.type and a.type.is_integer:
             return _binary(op, range_of(a), range_of(b), value.type.bits)
     return None
@@ -88,14 +89,27 @@ def _binary(op: str, a: Range, b: Range, bits: int) -> Range | None:
             return min(a[0], b[0]), min(a[1], b[1])
         case "max":
             return max(a[0], b[0]), max(a[1], b[1])
+        case "broadcast":
+            return _hull([*a, *b])
+        case "stretch":
+            return _hull([*a, 0])
         case "and" if a[0] >= 0 or b[0] >= 0:
             return 0, min(high for low, high in (a, b) if low >= 0)
         case "or" | "xor" if a[0] >= 0 and b[0] >= 0:
             return 0, (1 << max(a[1], b[1]).bit_length()) - 1
-        case "shl" if b[0] >= 0 and b[1] < bits:
+        case "or" | "xor" | "and":
+            half = 1 << max((~end if end < 0 else end).bit_length() for end in a + b)
+            return -half, half - 1
+        case "shl" | "lshift" if b[0] >= 0 and b[1] < bits:
             return _hull([x << y for x in a for y in b])
-        case "shr" if b[0] >= 0 and b[1] < bits:
+        case "shr" | "rshift" if b[0] >= 0 and b[1] < bits:
             return _hull([x >> y for x in a for y in b])
+        case "rshift":
+            return min(a[0], -1) if a[0] < 0 else 0, max(a[1], 0)
+        case "floordiv" if b[0] >= 0:
+            return _hull([x // max(y, 1) for x in a for y in b])
+        case "mod" if b[0] >= 0:
+            return 0, max(0, min(b[1] - 1, a[1]) if a[0] >= 0 else b[1] - 1)
         case "quot" if b[0] > 0:
             return _hull([x // y if x >= 0 else -(-x // y) for x in a for y in b])
         case "rem" if b[0] > 0:

@@ -1,25 +1,27 @@
 """Classes each value of a loop as uniform, linear in the lane or varying, and finds where lanes part ways.
 
-It needs plain loops, as `transforms.loops` leaves them: their one back edge keeps all the remaining lanes together.
+It needs plain loops, as `ir.plain` leaves them: their one back edge keeps all the remaining lanes together.
 """
 
-from msimd_build.compiler.tree import ops
-from msimd_build.compiler.tree import statements as s
-from msimd_build.compiler.tree.memory import Access
-from msimd_build.compiler.tree.types import I64
-from msimd_build.compiler.tree.values import Value
-from msimd_build.compiler.tree.walk import results
+from collections.abc import Iterable
+
+from msimd_build.compiler.ir import ops
+from msimd_build.compiler.ir import statements as s
+from msimd_build.compiler.ir.memory import Access, is_private
+from msimd_build.compiler.ir.types import I64
+from msimd_build.compiler.ir.values import Value
+from msimd_build.compiler.ir.walk import results
 
 # What a value grows by from one lane to the next: 0 if it is uniform, None if it is varying.
 Stride = Value | None
 
 
 class Uniformity:
-    def __init__(self, index: Value, body: s.Body, whole_group: bool = False) -> None:
+    def __init__(self, index: Value, body: s.Body, whole_group: bool = False, varying: Iterable[Value] = ()) -> None:
         """With `whole_group`, uniform means equal for all work-items, not merely for the lanes of one vector."""
         self.divergent: dict[s.Label, s.If] = {}  # labels that lanes reach separately, and the branch to blame
         self._whole_group = whole_group
-        self._temps: dict[Value, Stride] = {index: ops.ONE}
+        self._temps: dict[Value, Stride] = {index: ops.ONE, **dict.fromkeys(varying)}
         self._changed = True
         while self._changed:
             self._changed = False
@@ -61,7 +63,7 @@ class Uniformity:
             case "mul", [Value() as a, Value() as b] if ops.ZERO in (a, b):
                 return ops.mul(ops.add(a, b), ops.convert(value.args[b is ops.ZERO], I64))
             case "shl", [Value() as a, _] if value.args[1].op == "const":
-                return ops.mul(a, 1 << value.args[1].detail % 64)
+                return ops.mul(a, 1 << value.args[1].constant % 64)
             case "convert", [a]:
                 return a
         return None
@@ -80,11 +82,13 @@ class Uniformity:
                 case s.Let(result, value):
                     self._meet(result, self.stride(value))
                 case s.Load(result, address):
-                    self._meet(result, ops.ZERO if self.is_uniform(address) else None)
+                    self._meet(result, ops.ZERO if self.is_uniform(address) and not is_private(address) else None)
                 case s.LaneOperation(result, name):
                     is_shared = name in ("lane_sum", "lane_any", "lane_all") and not self._whole_group
                     self._meet(result, ops.ZERO if is_shared else None)
-                case s.Peek() | s.Block(serial=True):
+                case s.Call((result,), _, arguments):
+                    self._meet(result, ops.ZERO if all(map(self.is_uniform, arguments)) else None)
+                case s.Peek() | s.Scan() | s.Get() | s.Block(serial=True):
                     for result in results(statement):
                         self._meet(result, None)
                 case s.If(condition, then, otherwise):

@@ -1,36 +1,53 @@
-"""A guess, made at run time, at how long code will take."""
+"""Guesses at how long code will take to run, and to compile."""
 
-from msimd_build.compiler.tree import ops
-from msimd_build.compiler.tree import statements as s
-from msimd_build.compiler.tree.folding import const
-from msimd_build.compiler.tree.types import F64
-from msimd_build.compiler.tree.values import Temp, Value, subvalues
-from msimd_build.compiler.tree.walk import bodies, defined_in, operands
+from collections import Counter
 
-_NANOSECONDS_AN_OPERATION = 0.25
-_LANES = 8
+from msimd_build.compiler.analyses.ranges import range_of
+from msimd_build.compiler.cost import general as cost
+from msimd_build.compiler.ir import ops
+from msimd_build.compiler.ir import statements as s
+from msimd_build.compiler.ir.folding import const
+from msimd_build.compiler.ir.types import F64
+from msimd_build.compiler.ir.values import Temp, Value, subvalues
+from msimd_build.compiler.ir.walk import LOOPS, bodies, defined_in, functions_in, nested, operands
+
+
+def is_huge(function: s.Function) -> bool:
+    """Whether the code of some loop, or that outside all loops, has too many accesses and branches for LLVM."""
+    counts = Counter(
+        next((outer for outer in reversed(around) if isinstance(outer, LOOPS)), each)
+        for each in functions_in(function)
+        for statement, around in nested(each.body)
+        if isinstance(statement, s.Load | s.Store | s.Check | s.If | s.Jump)
+    )
+    return max(counts.values(), default=0) > cost.MOST_TO_OPTIMISE
 
 
 def nanoseconds(body: s.Body, unknown_trips: float) -> Value:
     """An f64, in terms of what is in scope before the body. A loop whose length is not takes `unknown_trips`."""
-    return ops.mul(_operations(body, defined_in(body), const(F64, unknown_trips), set()), _NANOSECONDS_AN_OPERATION)
+    return ops.mul(operations(body, unknown_trips, cost.TYPICAL_LANES), cost.NANOSECONDS_AN_OPERATION)
 
 
-def _operations(body: s.Body, local: frozenset[Temp], unknown: Value, seen: set[Value]) -> Value:
+def operations(body: s.Body, unknown_trips: float = cost.TYPICAL_TRIPS, lanes: int = 1) -> Value:
+    """Likewise, with so many `lanes` in the loops that have them."""
+    return _operations(body, defined_in(body), const(F64, unknown_trips), lanes, set())
+
+
+def _operations(body: s.Body, local: frozenset[Temp], unknown: Value, lanes: int, seen: set[Value]) -> Value:
     fixed, total = 0.0, []
     for statement in body:
         new = list(subvalues(operands(statement), seen.__contains__))
         seen.update(new)
-        fixed += 1 + sum(value.op not in ("const", "temp", "element") for value in new)
+        fixed += 1 + sum(map(cost.size, new))
         for inner in bodies(statement):
-            cost = _operations(inner, local, unknown, seen)
+            inner_cost = _operations(inner, local, unknown, lanes, seen)
             if inner is getattr(statement, "body", None) and not isinstance(statement, s.Block):
-                cost = ops.mul(_trips(statement, local, unknown), cost)
-            if cost.op == "const":
-                fixed += cost.detail
+                inner_cost = ops.mul(_trips(statement, local, unknown, lanes), inner_cost)
+            if inner_cost.op == "const":
+                fixed += inner_cost.constant
             else:
-                total.append(cost)
-        if isinstance(statement, s.Call):
+                total.append(inner_cost)
+        if isinstance(statement, s.CallExtern):
             total.append(unknown)
         elif isinstance(statement, s.Allocate):
             is_known = local.isdisjoint(statement.bytes.temps)
@@ -38,11 +55,13 @@ def _operations(body: s.Body, local: frozenset[Temp], unknown: Value, seen: set[
     return ops.balanced(ops.add, [*total, const(F64, fixed)])
 
 
-def _trips(loop: s.Statement, local: frozenset[Temp], unknown: Value) -> Value:
-    if not isinstance(loop, s.For | s.Spread):
+def _trips(loop: s.Statement, local: frozenset[Temp], unknown: Value, lanes: int) -> Value:
+    if not isinstance(loop, s.For):
         return unknown
-    start, stop = (loop.start, loop.stop) if isinstance(loop, s.For) else (ops.ZERO, loop.count)
-    if not local.isdisjoint(start.temps | stop.temps):
+    if local.isdisjoint(loop.start.temps | loop.stop.temps):
+        trips = ops.convert(ops.maximum(ops.sub(loop.stop, loop.start), 0), F64)
+    elif (most := range_of(loop.stop)[1] - range_of(loop.start)[0]) < unknown.constant:
+        trips = const(F64, max(most, 0))
+    else:
         return unknown
-    trips = ops.convert(ops.maximum(ops.sub(stop, start), 0), F64)
-    return ops.mul(trips, 1 / _LANES) if isinstance(loop, s.Spread) and loop.kind != "parallel" else trips
+    return ops.mul(trips, 1 / lanes) if loop.is_in_lanes else trips

@@ -2,9 +2,10 @@
 
 import ast
 import re
+from collections import ChainMap
 
-from msimd_build.compiler.frontend import calls, limits
-from msimd_build.compiler.frontend.expressions import annotation, evaluate, type_variable
+from msimd_build.compiler.frontend import annotations, boundary, calls, closures, limits, scopes, ufuncs
+from msimd_build.compiler.frontend.expressions import annotation, evaluate
 from msimd_build.compiler.frontend.frame import Frame
 from msimd_build.compiler.frontend.operands import (
     ArrayOf,
@@ -12,36 +13,34 @@ from msimd_build.compiler.frontend.operands import (
     Definition,
     Extern,
     Formal,
-    Group,
     Literal,
     Nothing,
     Operand,
     Options,
     Text,
+    Tuple,
     TypeName,
-    TypeVariable,
+    View,
 )
-from msimd_build.compiler.frontend.promotion import Number
-from msimd_build.compiler.frontend.source import assigned_names, spelling
+from msimd_build.compiler.frontend.source import spelling
 from msimd_build.compiler.interface import CXX_SUFFIXES, IR_SUFFIXES
+from msimd_build.compiler.ir.types import Type
 from msimd_build.errors import Problem, UserError, error, nearest
 from msimd_build.targets import WIDTHS, required_features
 
 _KINDS = "`@kernel` to call it from Python, or `@helper` to call it from kernels"
+_UFUNC_OPTIONS = ("identity", *(name for name in Options._fields if name != "casting"))
 
 
 def define(frame: Frame, node: ast.FunctionDef) -> Definition:
-    if not node.decorator_list:
-        raise error(f"{node.name}() has no decorator", f"add {_KINDS}, or move it to an ordinary module")
     type_parameters = _type_parameters(frame, node)
-    names, frame.module.names = frame.module.names, frame.module.names | type_parameters
+    names, frame.module.names = frame.module.names, ChainMap(type_parameters, frame.module.names)  # type: ignore[arg-type]
     try:
-        formals = _formals(frame, node.args)
+        formals = closures.formals(frame, node.args, evaluate, annotation)
         returns = annotation(frame, node.returns) if node.returns else None
     finally:
         frame.module.names = names
-    local_names = frozenset([*(formal.name for formal in formals), *assigned_names(node.body)])
-    definition = Definition(frame.module, node, formals, returns, local_names, type_parameters)
+    definition = Definition(frame.module, node, formals, returns, scopes.local_names(node), type_parameters)
     *outer, innermost = node.decorator_list
     with frame.at(innermost):
         _decorate(frame, definition, innermost)
@@ -66,24 +65,10 @@ def _type_parameters(frame: Frame, node: ast.FunctionDef) -> dict[str, Operand]:
     found: dict[str, Operand] = {}
     for parameter in getattr(node, "type_params", ()):
         choices = evaluate(frame, parameter.bound) if getattr(parameter, "bound", None) else None
-        found[parameter.name] = type_variable(parameter.name, list(choices.items) if isinstance(choices, Group) else [])
+        found[parameter.name] = annotations.type_variable(
+            parameter.name, list(choices.items) if isinstance(choices, Tuple) else []
+        )
     return found
-
-
-def _formals(frame: Frame, declared: ast.arguments) -> tuple[Formal, ...]:
-    if rest := declared.vararg or declared.kwarg:
-        with frame.at(rest):
-            raise error("kernels do not have `*args` or `**kwargs`", "name each parameter")
-    positional = [*declared.posonlyargs, *declared.args]
-    defaults = [*[None] * (len(positional) - len(declared.defaults)), *declared.defaults, *declared.kw_defaults]
-    formals: dict[str, Formal] = {}
-    for node, default in zip([*positional, *declared.kwonlyargs], defaults, strict=True):
-        with frame.at(node):
-            if node.arg in formals:
-                raise error(f"'{node.arg}' is a parameter twice")
-            wanted = annotation(frame, node.annotation) if node.annotation else None
-            formals[node.arg] = Formal(node, wanted, evaluate(frame, default) if default else None)
-    return tuple(formals.values())
 
 
 def _decorate(frame: Frame, definition: Definition, decorator: ast.expr) -> None:
@@ -92,7 +77,19 @@ def _decorate(frame: Frame, definition: Definition, decorator: ast.expr) -> None
         raise error("`.when(…)` goes above a `@kernel` or an `@extern`")
     match evaluate(frame, call.func):
         case Builtin("kernel") if not call.args:
-            definition.options = _options(frame, call)
+            definition.options = _options(frame, _keywords(frame, call, Options._fields))
+        case Builtin("ufunc") if len(call.args) <= 1:
+            keywords = _keywords(frame, call, _UFUNC_OPTIONS)
+            signature = evaluate(frame, call.args[0]) if call.args else Nothing()
+            if not isinstance(signature, Text | Nothing):
+                raise error(
+                    "a ufunc's signature is a string, and its types are annotations", 'write `@ufunc("(n)->()")`'
+                )
+            identity = _identity(frame, keywords.pop("identity")) if "identity" in keywords else Nothing()
+            definition.options = _options(frame, keywords)
+            definition.ufunc = ufuncs.declare(
+                definition, signature.text if isinstance(signature, Text) else None, identity
+            )
         case Builtin("extern"):
             definition.options, definition.extern = Options(), _extern(frame, definition, call)
         case Builtin("helper" | "lane_by_lane" as name) if not call.args and not call.keywords:
@@ -111,17 +108,34 @@ def _keywords(frame: Frame, call: ast.Call, known: tuple[str, ...]) -> dict[str,
     return {keyword.arg: keyword.value for keyword in call.keywords if keyword.arg}
 
 
-def _options(frame: Frame, call: ast.Call) -> Options:
+def _identity(frame: Frame, node: ast.expr) -> Operand:
+    with frame.at(node):
+        identity = evaluate(frame, node)
+        value = boundary.constant(identity)
+        if isinstance(value, tuple) or (isinstance(value, str) and value != "reorderable"):
+            raise error('`identity` must be a number, None or "reorderable"')
+        if isinstance(value, int) and not -(2**63) <= value < 2**64:
+            raise error("this identity does not fit in 64 bits")
+        return identity
+
+
+def _options(frame: Frame, keywords: dict[str, ast.expr]) -> Options:
     options = Options()
-    for name, node in _keywords(frame, call, Options._fields).items():
+    for name, node in keywords.items():
         with frame.at(node):
             match name, evaluate(frame, node):
                 case "fastmath", Literal(bool(flag)):
                     options = options._replace(fastmath=flag)
                 case "boundscheck", Literal(bool(flag)):
                     options = options._replace(boundscheck=flag)
+                case "wraparound", Literal(bool(flag)):
+                    options = options._replace(wraparound=flag)
                 case "width", Literal(width) if type(width) is int and width in WIDTHS:
                     options = options._replace(width=int(width))
+                case "casting", Text("no" | "safe" as rule):
+                    options = options._replace(casting=rule)
+                case "casting", _:
+                    raise error('`casting` must be "no" or "safe"')
                 case "width", Nothing():
                     pass
                 case "width", _:
@@ -160,24 +174,49 @@ def _extern(frame: Frame, definition: Definition, call: ast.Call) -> Extern:
 
 
 def _check_kernel(frame: Frame, definition: Definition) -> None:
+    if rest := definition.node.args.vararg:
+        with frame.at(rest):
+            raise error("a kernel cannot take `*args`, though a helper can", "name each parameter, or take a tuple")
     problems = []
     for formal in definition.formals:
         name, location = formal.name, frame.module.source.location(formal.node)
-        if not isinstance(formal.annotation, TypeName | TypeVariable | ArrayOf):
-            cause = f"parameter '{name}' of a kernel needs a scalar or array type"
+        if not formal.annotation:
+            cause = f"parameter '{name}' of a kernel needs a type"
             problems.append(Problem(cause, f"write `{name}: f32`, `{name}: Array[f32]` or the like", location))
-        elif formal.default and (isinstance(formal.annotation, ArrayOf) or not isinstance(formal.default, Number)):
-            cause = "only a scalar can have a default, and it must be a number"
-            problems.append(Problem(cause, "wrap the kernel in an ordinary function that supplies it", location))
+        elif formal.default == Nothing() and not annotations.closest([formal.annotation], Nothing(), {}):
+            problems.append(
+                Problem(f"'{name}' has the default None, which its type does not allow", "add `| None`", location)
+            )
+        elif formal.default and not _can_be_default(frame, formal):
+            cause = f"this default does not suit the array or list '{name}'"
+            remedy = "give it a constant array of its type, or make it `| None = None` and test `is None` in the kernel"
+            problems.append(Problem(cause, remedy, location))
     if problems:
         raise UserError(*problems)
     if definition.extern:
         _check_extern(frame, definition)
 
 
+def _can_be_default(frame: Frame, formal: Formal) -> bool:
+    assert formal.default and formal.annotation
+    with frame.at(formal.node):
+        if isinstance(formal.default, View):
+            boundary.constant_array(formal.default)
+            return annotations.closest([formal.annotation], formal.default, {}) is not None
+        if is_allowed := boundary.can_be_default(formal.default, formal.annotation):
+            boundary.constant(formal.default)
+        return is_allowed
+
+
 def _check_extern(frame: Frame, definition: Definition) -> None:
-    if type_variables(definition) or not isinstance(definition.returns or Nothing(), TypeName | Nothing):
-        raise error("an `@extern` is not generic, and returns one scalar or None")
+    types = [each.element if isinstance(each, ArrayOf) else each for _, each, _ in definition.formals]
+    if not all(isinstance(each, Type | TypeName) for each in types):
+        raise error("an `@extern` takes only scalars and arrays, and is not generic")
+    if not isinstance(definition.returns or Nothing(), TypeName | Nothing):
+        raise error("an `@extern` returns one scalar or None")
+    held = [each.type if isinstance(each, TypeName) else each for each in (*types, definition.returns)]
+    if any(isinstance(each, Type) and (each.is_half or each.is_complex) for each in held):
+        raise error("an `@extern` has no complex numbers or 16-bit floats", "pass their parts, or their bits as u16")
     for statement in definition.node.body:
         match statement:
             case ast.Expr(ast.Constant()) | ast.Pass():
@@ -189,21 +228,15 @@ def _check_extern(frame: Frame, definition: Definition) -> None:
                     raise error("the body of an `@extern` is in its file", "write `...` here")
 
 
-def type_variables(definition: Definition) -> list[TypeVariable]:
-    annotations = [formal.annotation for formal in definition.formals]
-    elements = [each.element if isinstance(each, ArrayOf) else each for each in annotations]
-    return list(dict.fromkeys(each for each in elements if isinstance(each, TypeVariable)))
-
-
 def _override(frame: Frame, definition: Definition, decorator: ast.expr) -> None:
     match decorator:
         case ast.Call(ast.Attribute(subject, "when"), [_, *_] as needs, []) if definition.requires is None:
             base = evaluate(frame, subject)
         case _:
             raise error("a function takes one decorator, and perhaps one `.when(…)` above it")
-    if not isinstance(base, Definition) or not base.options or base.module is not frame.module or base.requires:
+    if not isinstance(base, Definition) or not base.options or base.module.name != frame.module.name or base.requires:
         raise error(f"`{spelling(subject)}` is not a kernel of this module")
-    if not definition.options:
+    if not definition.options or definition.ufunc:
         raise error("`.when(…)` goes above a `@kernel` or an `@extern`")
     if _shape(base) != _shape(definition):
         raise error(

@@ -1,27 +1,46 @@
-"""The state of one kernel's compilation, and of each function inlined into it."""
+"""The state of one kernel's compilation, and of each function that it calls."""
 
+import ast
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from pathlib import PurePath
+from functools import cached_property
 from typing import NamedTuple, Protocol
 
 from msimd_build.compiler.frontend import limits
-from msimd_build.compiler.frontend.operands import Definition, Module, Operand, Options, TypeVariable
+from msimd_build.compiler.frontend.operands import (
+    Definition,
+    ListType,
+    Module,
+    Operand,
+    Options,
+    TypeName,
+    TypeVariable,
+)
 from msimd_build.compiler.frontend.source import Node
-from msimd_build.compiler.tree import statements as s
-from msimd_build.compiler.tree.builder import Builder
-from msimd_build.compiler.tree.memory import Origin
-from msimd_build.compiler.tree.types import Type
-from msimd_build.compiler.tree.values import FloatMode, Value
+from msimd_build.compiler.ir import statements as s
+from msimd_build.compiler.ir.builder import Builder
+from msimd_build.compiler.ir.details import FloatMode
+from msimd_build.compiler.ir.types import Type
+from msimd_build.compiler.ir.values import Value
 from msimd_build.errors import Location, Problem, UserError
-from msimd_build.targets import Target
 
 LIBRARY = "msimd_build.compiler.stdlib"
 
 
+def is_generic(module: Module) -> bool:
+    return module.name.startswith((f"{LIBRARY}.numpy.", f"{LIBRARY}.python."))
+
+
 class Reported(Exception):
     """Gives up on a statement because of a mistake that has been recorded already."""
+
+
+class Unreachable(Exception):
+    """Gives up on code that is sure to raise. Whoever catches this emits the fault."""
+
+    def __init__(self, fault: s.Fault | None = None) -> None:
+        self.fault = fault or s.Fault("SystemError", "this code should not have been reached")
 
 
 class TooLarge(Exception):
@@ -32,42 +51,60 @@ class Abandoned(UserError):
     """Gives up on the whole module, whose other kernels might each take as long to refuse."""
 
 
+Observer = Callable[["Frame", ast.expr, Operand], None]
+
+
 class Modules(Protocol):
+    observer: Observer | None
+
     def member(self, module: str, name: str) -> Operand: ...
 
-    def library(self, name: str) -> Module: ...
+
+class Specialisation(NamedTuple):
+    """A function, compiled for some types of arguments."""
+
+    function: s.Function
+    result: Operand  # in terms of the function's results
+    size: int  # in expressions, with all that it calls written out
+    depth: int  # of the calls within it
+    doubts: tuple[Problem, ...]
+
+
+Path = tuple[object, ...]  # tells apart the copies of some code, and is the same each time that a kernel is compiled
 
 
 class Unit(Builder):
     """What all the frames of one kernel share."""
 
-    def __init__(self, name: str, modules: Modules, target: Target, inline: "Inliner") -> None:
+    def __init__(self, name: str, modules: Modules, call: "Caller", has_fma: bool = False) -> None:
         super().__init__()
         self.name = name
         self.modules = modules
-        self.target = target
-        self.inline = inline
+        self.call = call
+        self.has_fma = has_fma  # only the library can ask, and it is compiled for both answers
         self.problems: list[Problem] = []
+        self.doubts: list[Problem] = []  # mistakes, unless the code is compiled again with wider types
         self.size = 0
-        self.spreads: list[s.Spread] = []
-        self.externs: list[Definition] = []
-        self.contiguous: list[Origin] = []
-        self.carried: list[Origin] = []
+        self.specialisations: dict[object, Specialisation] = {}
+        # These are learnt over several compilations of the kernel.
+        self.list_types: dict[tuple[Path, Node | None], ListType] = {}
+        self.recursive: set[Definition] = set()
+        self.results: dict[object, Operand] = {}  # of the specialisations of those
+        self.layouts: list[tuple[ListType, Operand | None]] = []  # the items that lists were made for, this time
+        self.is_stale = False
 
-    @property
-    def lanes(self) -> s.Spread | None:
-        """The enclosing loop whose iterations run in SIMD lanes."""
-        return next((spread for spread in self.spreads if spread.kind != "parallel"), None)
-
-    def grow(self) -> None:
-        self.size += 1
+    def grow(self, size: int = 1) -> None:
+        self.size += size
         if self.size > limits.KERNEL_SIZE:
             raise TooLarge
 
 
-class Declared(NamedTuple):
-    type: Type
-    stated: bool
+class Nesting(NamedTuple):
+    """The loops around a piece of code, in its own function and in its callers."""
+
+    in_parallel: bool = False
+    lanes: s.LoopKind | None = None  # the loop whose iterations run in SIMD lanes
+    width: int | None = None  # as stated for that loop
 
 
 @dataclass
@@ -76,7 +113,6 @@ class Edge:
 
     jump: s.Jump
     operands: dict[str, Operand]
-    location: Location
 
 
 @dataclass
@@ -86,43 +122,78 @@ class LoopContext:
     continues: list[Edge]
 
 
-@dataclass
+@dataclass(eq=False)
 class Frame:
     unit: Unit
     module: Module
     definition: Definition | None = None
     options: Options = field(default_factory=Options)
-    caller: "Frame | None" = None
-    calls: tuple[tuple[Location, str], ...] = ()
+    nesting: Nesting = field(default_factory=Nesting)
+    lane_index: Value | None = None  # of the loop over lanes, if it has a stated width
+    callers: tuple[Definition, ...] = ()
+    calls: tuple[tuple[Location, str], ...] = ()  # that first led here, for the notes of mistakes
+    depth: int = 0
     bindings: dict[TypeVariable, Type] = field(default_factory=dict)
     variables: dict[str, Operand] = field(default_factory=dict)
-    declared: dict[str, Declared] = field(default_factory=dict)
-    private: dict[str, str] = field(default_factory=dict)  # names that died with a loop, and which kind it was
+    declared: dict[str, TypeName] = field(default_factory=dict)
+    carried: dict[tuple[Path, ast.stmt], dict[str, Operand]] = field(default_factory=dict)  # each loop's types so far
     loops: list[LoopContext] = field(default_factory=list)
     returns: list[Edge] = field(default_factory=list)
     node: Node | None = None
+    parent: "Frame | None" = None  # the one in whose code this function is being expanded
+    scope: "Frame | None" = None  # the one in whose code this function is written
+    path: Path = ()
+
+    @property
+    def is_at_top(self) -> bool:
+        """Whether it computes one of a module's constants."""
+        return self.parent.is_at_top if self.parent else self.definition is None
+
+    def owner(self, name: str) -> "Frame | None":
+        """The frame whose variable the name is. None for a global."""
+        if self.definition and name in self.definition.local_names:
+            return self
+        return self.scope and self.scope.owner(name)
+
+    @contextmanager
+    def copy_number(self, number: int) -> Iterator[None]:
+        """For code that is written out once for each item of a tuple."""
+        outer, self.path = self.path, (*self.path, number)
+        try:
+            yield
+        finally:
+            self.path = outer
 
     @property
     def in_library(self) -> bool:
         return self.module.name.startswith(LIBRARY)
+
+    @cached_property
+    def is_generic(self) -> bool:
+        """Whether it is one of the library's functions that are expanded where they are called."""
+        return self.parent is not None and is_generic(self.module)
+
+    @property
+    def author(self) -> "Frame":
+        """The nearest frame of the author's own code."""
+        return self.parent.author if self.parent and self.is_generic else self
 
     @property
     def mode(self) -> FloatMode:
         if not self.options.fastmath:
             return None
         # The library's rounding tricks would not survive reassociation.
-        return "contract" if self.in_library else "fast"
+        return "contract" if self.author.in_library else "fast"
 
     @property
     def location(self) -> Location:
-        assert self.node
-        return self.module.source.location(self.node)
+        author = self.author
+        assert author.node
+        return author.module.source.location(author.node)
 
     @property
     def site(self) -> s.Site:
-        if self.in_library and self.caller:
-            return self.caller.site._replace(in_library=True)
-        return s.Site(self.location, self.calls)
+        return s.Site(self.location, in_library=self.author.in_library)
 
     @contextmanager
     def at(self, node: Node) -> Iterator[None]:
@@ -131,13 +202,21 @@ class Frame:
         try:
             yield
         except UserError as mistake:
-            problem = mistake.problems[0]
-            if problem.location is None:
-                notes = problem.notes + s.Site(self.location, self.calls).notes()
-                mistake.problems = (replace(problem, location=self.location, notes=notes),)
+            if mistake.problems[0].location is None and not self.is_generic:
+                mistake.problems = (self.placed(mistake.problems[0]),)
             raise
         finally:
             self.node = outer
+
+    def placed(self, problem: Problem) -> Problem:
+        if problem.location:
+            return problem
+        return replace(problem, location=self.location, notes=problem.notes + s.Site(self.location, self.calls).notes())
+
+    def observe(self, node: ast.expr, operand: Operand) -> None:
+        """Tells a tool what an expression gives, or what a variable holds once it has been assigned."""
+        if observer := self.unit.modules.observer:
+            observer(self, node, operand)
 
     def emit(self, statement: s.Statement) -> None:
         statement.site = self.site
@@ -145,18 +224,11 @@ class Frame:
 
     def check(self, condition: Value, exception: str, message: str, *values: Value) -> None:
         """`message` is a template for `msimd_fail`, so the caller escapes any text of the user's in it."""
-        where = self.site.location
-        place = f"{PurePath(where.file).name}, line {where.line}: {where.text.strip()[:120]}"
-        text = f"{escape(self.unit.name)}(): {message} ({escape(place)})"
-        self.require(condition, s.Fault(exception, text, values))
+        self.require(condition, s.Fault(exception, message, values))
 
     def require(self, condition: Value, fault: s.Fault) -> None:
         if condition.constant is not True:
             self.emit(s.Check(condition, fault))
 
 
-Inliner = Callable[[Frame, Definition, list[Operand], dict[str, Operand]], Operand]
-
-
-def escape(text: str) -> str:
-    return text.replace("%", "%%")
+Caller = Callable[[Frame, Operand, list[Operand], dict[str, Operand]], Operand]

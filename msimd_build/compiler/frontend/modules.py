@@ -1,200 +1,225 @@
-"""Reads a kernel module's top level, and those of the modules that it imports."""
+"""Finds and reads the modules that a kernel reaches: from their files, or from a snapshot of live functions."""
 
 import ast
 import functools
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import replace
+import threading
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from msimd_build.compiler import stdlib
-from msimd_build.compiler.frontend import advice, calls, definitions, limits, vocabulary
-from msimd_build.compiler.frontend.assignment import conformed
-from msimd_build.compiler.frontend.expressions import annotation, evaluate
-from msimd_build.compiler.frontend.frame import LIBRARY, Frame, Reported, Unit
-from msimd_build.compiler.frontend.operands import Broken, Builtin, Group, Module, Namespace, Operand, Scalar
-from msimd_build.compiler.frontend.source import SourceFile, assigned_names
+from msimd_build.compiler.frontend import advice, declarations, definitions, limits, vocabulary
+from msimd_build.compiler.frontend.bindings import Binding
+from msimd_build.compiler.frontend.closures import Closure
+from msimd_build.compiler.frontend.frame import LIBRARY, Observer, Reported
+from msimd_build.compiler.frontend.live import LiveSource, module_key
+from msimd_build.compiler.frontend.names import Names
+from msimd_build.compiler.frontend.operands import (
+    ArrayOf,
+    Broken,
+    Builtin,
+    Definition,
+    ExceptionClass,
+    ListOf,
+    Module,
+    NamedTupleClass,
+    Namespace,
+    OneOf,
+    Operand,
+    TypeName,
+    TypeVariable,
+)
+from msimd_build.compiler.frontend.source import Node, SourceFile
 from msimd_build.compiler.interface import KernelSource
 from msimd_build.errors import Problem, UserError, error
-from msimd_build.targets import floor
+from msimd_build.project.kernel_module import ENTRY_DECORATORS, LANGUAGE, is_pure
+from msimd_build.project.source_tree import SourceTree, absolute_name
 
-_MOVE_IT = "move it to an ordinary module; a kernel module holds imports, constants and decorated functions"
 
+class Modules(threading.local):
+    """A kernel module, and those that its kernels reach. The mistakes at its own top level gather in `problems`.
 
-class Modules:
-    """A kernel module and its siblings, each read once. Mistakes gather in `problems`."""
+    Each thread has a copy of its own, since those of the library are shared and are read a little at a time.
+    """
 
     def __init__(self, source: KernelSource) -> None:
         self.problems: list[Problem] = []
-        self.loaded: dict[str, Module] = {}
-        self._reading: list[str] = []
-        *packages, _ = source.name.split(".")
-        self._package = packages[0] if packages else None
-        self._folder = source.path.absolute().parents[max(len(packages) - 1, 0)]
-        self.main = self._read(source.name, source.path)
+        self.observer: Observer | None = None
+        self.definitions: list[Definition] = []  # all that have been reached
+        self.evaluating: list[tuple[Names, Binding]] = []
+        self.constants: dict[str, Operand] = {}  # of a pure module, whose extension must have them
+        self.loaded: dict[str, Names] = {}  # by the name that imports it
+        self._tree, self._is_library = SourceTree(source.name, source.path), source.name.startswith(LIBRARY)
+        self._searching: set[tuple[str, str]] = set()
+        for index in range(len(source.snapshot)):
+            self.loaded[module_key(index)] = Names(self, source.name, LiveSource(source.snapshot, index))
+        if not source.snapshot:
+            self.loaded[source.name.removesuffix(".__init__")] = Names(self, source.name, SourceFile(source.path))
+        self._main = next(iter(self.loaded.values()))
+        self.is_pure = not (source.snapshot or self._is_library) and is_pure(source.name, source.path)
+        if source.snapshot:
+            overrides = [index for index, function in enumerate(source.snapshot) if function.overrides]
+            for names in (self.loaded[module_key(index)] for index in [0, *overrides]):
+                self._check(names, names.bindings.all[-1])
+        elif not self._is_library:
+            self._check_top_level()
+
+    @property
+    def main(self) -> Module:
+        return self._main.module
 
     def member(self, module: str, name: str) -> Operand:
-        if module == "numpy" or module.startswith("numpy."):
-            raise advice.numpy(name, vocabulary.EVERYTHING)
+        if module.startswith(f"{LIBRARY}.") and _known(module) is None:
+            return library_modules(module.removeprefix(f"{LIBRARY}.")).main.names[name]
         inner = f"{module}.{name}"
-        if inner in vocabulary.MODULES or self._path(inner) or self._is_package(inner):
+        if _known(inner) is not None or (self._is_module(inner) and not self._is_hidden(module, name)):
             return Namespace(inner)
-        names = self._names(module)
-        if name not in names:
-            raise error(f"kernels have no `{name}` in {module}", advice.instead_of(name, names) or _offer(names))
-        return names[name]
+        if (names := self._names(module)) is None:
+            raise advice.foreign(module, name)
+        if (found := names.get(name)) is not None:
+            return found
+        if module.partition(".")[0] == "numpy":
+            raise advice.numpy(inner.removeprefix("numpy."), [*names, *vocabulary.EVERYTHING])
+        raise error(f"kernels have no `{name}` in {module}", advice.instead_of(name, names) or _offer(names))
 
-    def library(self, name: str) -> Module:
-        return _library(name)
+    def exports(self, module: str, name: str) -> bool | None:
+        if (names := self._names(module)) is None:
+            return None
+        if isinstance(names, Names) and (listed := _listed_in_all(names)) is not None:
+            return name in listed
+        if name.startswith("_") or (module, name) in self._searching:  # Two modules may `import *` from each other.
+            return False
+        self._searching.add((module, name))
+        try:
+            return name in names
+        finally:
+            self._searching.remove((module, name))
 
-    def _names(self, module: str) -> dict[str, Operand]:
-        if module in vocabulary.MODULES:
-            return vocabulary.MODULES[module]
-        if module.startswith(f"{LIBRARY}."):
-            return _library(module.rpartition(".")[2]).names
-        if module in self._reading:
-            raise error(f"{module} and {self._reading[-1]} import each other", "move what they share to a third module")
-        if module not in self.loaded and (path := self._path(module)):
-            self._read(module, path)
-        return self.loaded[module].names if module in self.loaded else {}
+    def compiled_in(self) -> Iterator[tuple[str, str, Operand]]:
+        """The module, name and value of all the data that the bodies of functions have read so far."""
+        types = TypeName | TypeVariable | ArrayOf | ListOf | OneOf | NamedTupleClass | ExceptionClass
+        code = Broken | Builtin | Closure | Definition | Namespace | types
+        for module, names in () if module_key(0) in self.loaded else self.loaded.items():
+            yield from ((module, *read) for read in names.read_by_kernels.items() if not isinstance(read[1], code))
 
-    def _stem(self, module: str) -> Path | None:
-        parts = module.split(".")
-        if self._package is None:
-            return self._folder.joinpath(*parts)
-        return self._folder.joinpath(*parts[1:]) if parts[0] == self._package else None
+    def _names(self, module: str) -> Mapping[str, Operand] | None:
+        """None for a library that we do not know."""
+        if (known := _known(module)) is not None:
+            return known
+        if module not in self.loaded and (found := self._tree.find(module)):
+            self.loaded[module] = Names(self, found[0], SourceFile(Path(found[1])))
+        return self.loaded.get(module, {} if self._is_module(module) else None)
 
-    def _path(self, module: str) -> Path | None:
-        stem = self._stem(module)
-        path = stem and stem.with_name(f"{stem.name}.py")
-        return path if path and module != self._package and path.is_file() else None
+    def _is_module(self, module: str) -> bool:
+        return module == "msimd_build" or (module_key(0) not in self.loaded and self._tree.has(module))
 
-    def _is_package(self, module: str) -> bool:
-        return module == "msimd_build" or bool((stem := self._stem(module)) and stem.is_dir())
+    def _is_hidden(self, package: str, module: str) -> bool:
+        """As it is by `from .dot import dot` in the package's `__init__`, but not by `from . import dot`."""
+        if self._is_library or not isinstance(own := self._names(package), Names):
+            return False
+        evaluating = [binding for names, binding in self.evaluating if names is own]
+        return any(binding not in evaluating for binding in own.bindings.named.get(module, ()))
 
-    def _read(self, name: str, path: Path) -> Module:
-        if len(self._reading) >= limits.IMPORT_DEPTH:
-            raise error(f"imports nest more than {limits.IMPORT_DEPTH} deep")
-        module = self.loaded[name] = Module(name, SourceFile(path))
-        self._reading.append(name)
-        for node in module.source.tree.body:
-            # Constants cannot depend on the target, so any will do.
-            frame = Frame(Unit(name, self, floor("x86_64"), calls.inline), module)
-            first = len(self.problems)
-            with self._carrying_on(frame, node):
-                self._declare(frame, node)
-            self.problems[first:] = [_noting_import(each, module.source, node) for each in self.problems[first:]]
-        self._reading.pop()
-        return module
+    def _check_top_level(self) -> None:
+        """Reads the module's kernels. All of a pure one is read, since nothing else will run it."""
+        names, frame = self._main, self._main.frame()
+        for binding in names.bindings.all:
+            match binding.statement:
+                case ast.Assign([ast.Name("__all__")], value) | ast.AnnAssign(
+                    ast.Name("__all__"), _, ast.expr() as value
+                ):
+                    with self._reporting(binding.statement):
+                        self.main.exported = definitions.strings(value, "__all__") if self.is_pure else None
+                case ast.ImportFrom(written, _, level) if binding.alias and binding.alias.name != "*":
+                    module = absolute_name(self.main.name, written, level)
+                    if module.startswith((LANGUAGE, LIBRARY)) or (self.is_pure and self._tree.has(module)):
+                        self._check(names, binding)
+                case ast.FunctionDef(decorator_list=decorators) if not self.is_pure:
+                    kinds = {declarations.decorator_name(frame, each) for each in decorators}
+                    if binding.is_certain and not kinds.isdisjoint(ENTRY_DECORATORS):
+                        self._check(names, binding)
+                case _ if self.is_pure and not binding.alias:
+                    self._check(names, binding)
+        for node in names.bindings.called:
+            if self._may_be_ours(node) and (kind := declarations.decorator_name(frame, node)) in ENTRY_DECORATORS:
+                with self._reporting(node):
+                    raise error(
+                        f"in a module that is built, `@{kind}` can stand only on a function at the top level",
+                        "move the `def` there, under no `if`; pass what varies as an argument, or use a TypeVar",
+                    )
+        if self.is_pure:
+            self._find_constants()
+
+    def _may_be_ours(self, node: ast.expr) -> bool:
+        """Spares reading other modules, to see what every call calls."""
+        while isinstance(node, ast.Attribute):
+            node = node.value
+        named = self._main.bindings.named
+        imports = (each.statement for each in named.get(getattr(node, "id", ""), named.get("*", ())) if each.alias)
+        return any("msimd_build" in ast.unparse(each) for each in imports)
+
+    def _check(self, names: Names, binding: Binding) -> None:
+        values = None
+        with self._reporting(binding.alias or binding.statement, names):
+            values = names.evaluated(binding)
+        if values is None:
+            names.mark_reported(binding)
+        elif names is self._main and isinstance(binding.statement, ast.FunctionDef):
+            self._add_kernel(values.get(binding.statement.name))
+
+    def _add_kernel(self, found: Operand | None) -> None:
+        if not isinstance(found, Definition) or not found.options or found.requires is not None:
+            return
+        if found.name in self.main.kernels and not self.is_pure:
+            with self._reporting(found.node):
+                raise error(f"there are two kernels named {found.name}", "rename one of them")
+        self.main.kernels[found.name] = found
+
+    def _find_constants(self) -> None:
+        names = dict.fromkeys(self._main)
+        for star in self._main.bindings.named.get("*", ()):
+            assert isinstance(star.statement, ast.ImportFrom)
+            module = absolute_name(self.main.name, star.statement.module, star.statement.level)
+            names |= dict.fromkeys(() if module == LANGUAGE else self._names(module) or ())
+        for name in (name for name in names if name != "__all__"):
+            with suppress(UserError, Reported):
+                if binding := self._main.binding(name):
+                    self.constants[name] = self._main.value(name, binding)
 
     @contextmanager
-    def _carrying_on(self, frame: Frame, node: ast.stmt | ast.alias) -> Iterator[None]:
-        """Records a mistake, so that using the names that it spoils says nothing more."""
+    def _reporting(self, node: Node, names: Names | None = None) -> Iterator[None]:
         try:
-            with frame.at(node):
+            with (names or self._main).frame().at(node):
                 yield
-        except (UserError, Reported) as mistake:
+        except UserError as mistake:
             if len(self.problems) >= limits.MISTAKES:
                 raise UserError(*self.problems) from None
-            self.problems += mistake.problems if isinstance(mistake, UserError) else ()
-            for broken in _bound_by(node):
-                frame.module.names.setdefault(broken, Broken())
-
-    def _declare(self, frame: Frame, node: ast.stmt) -> None:
-        names = frame.module.names
-        match node:
-            case ast.Expr(ast.Constant(str())) | ast.Pass() | ast.ImportFrom("__future__"):
-                pass
-            case ast.Import(aliases):
-                for alias in aliases:
-                    head = alias.name.partition(".")[0]
-                    names[alias.asname or head] = Namespace(alias.name if alias.asname else head)
-                    with self._carrying_on(frame, alias):
-                        self._require(alias.name)
-            case ast.ImportFrom(module, aliases, level):
-                package = frame.module.name.split(".")[:-level] if level else []
-                module = ".".join([*package, module] if module else package)
-                self._require(module)
-                for alias in aliases:
-                    with self._carrying_on(frame, alias):
-                        names |= self._imported(module, alias)
-            case ast.FunctionDef():
-                names[node.name] = definitions.define(frame, node)
-            case ast.Assign([ast.Name("__all__")], value) | ast.AnnAssign(ast.Name("__all__"), _, ast.expr() as value):
-                frame.module.exported = definitions.strings(value, "__all__")
-            case ast.Assign(targets, value):
-                constant = evaluate(frame, value)
-                for target in targets:
-                    _bind_constant(names, target, constant)
-            case ast.AnnAssign(ast.Name(name) as target, declared, ast.expr() as value):
-                constant = evaluate(frame, value)
-                if evaluate(frame, declared) not in (Builtin("Final"), Builtin("TypeAlias")):
-                    constant = conformed(frame, constant, annotation(frame, declared), f"'{name}'")
-                _bind_constant(names, target, constant)
-            case ast.Try([ast.Import() | ast.ImportFrom(), *_]):
-                for guarded in node.body:  # so that each use of a name is not reported too
-                    self._declare(frame, guarded)
-                raise error(
-                    "a kernel module's imports cannot be inside `try`",
-                    "import it plainly: the built module takes this file's place, and does not need msimd-build",
-                )
-            case _:
-                raise error("this cannot be at the top of a kernel module", _MOVE_IT)
-
-    def _require(self, module: str) -> None:
-        if module.startswith(LIBRARY):
-            if self._reading[0].startswith(LIBRARY):
-                return
-            raise error(f"{module} is private to msimd-build", "use the functions of `math` and msimd_build.lang")
-        if module in vocabulary.MODULES or self._is_package(module):
-            return
-        if not self._path(module):
-            raise advice.foreign(module)
-        self._names(module)
-
-    def _imported(self, module: str, alias: ast.alias) -> dict[str, Operand]:
-        if alias.name != "*":
-            found = self.member(module, alias.name)
-            if isinstance(found, Namespace):
-                self._require(found.name)
-            return {alias.asname or alias.name: found}
-        return {name: operand for name, operand in self._names(module).items() if not name.startswith("_")}
+            self.problems += mistake.problems
 
 
 @functools.cache
-def _library(name: str) -> Module:
-    modules = Modules(KernelSource(f"{LIBRARY}.{name}", Path(stdlib.__file__).with_name(f"{name}.py")))
-    assert not modules.problems, UserError(*modules.problems)
-    return modules.main
+def library_modules(name: str) -> Modules:
+    """`name` is from the top of the library, and may have dots."""
+    path = Path(stdlib.__file__).parent.joinpath(*name.split(".")).with_suffix(".py")
+    return Modules(KernelSource(f"{LIBRARY}.{name}", path))
 
 
-def _bind_constant(names: dict[str, Operand], target: ast.expr, constant: Operand) -> None:
-    match target, constant:
-        case _, Scalar(value) if value.op != "const":
-            raise error("this is not a constant expression", "compute it from plain literals, then convert the result")
-        case ast.Name(name), _:
-            names[name] = constant
-        case ast.Tuple(targets), Group(items) if len(targets) == len(items):
-            for part, item in zip(targets, items, strict=True):
-                _bind_constant(names, part, item)
-        case _:
-            raise error("this cannot be assigned at the top of a kernel module", _MOVE_IT)
+def _known(module: str) -> Mapping[str, Operand] | None:
+    """The libraries whose members the compiler provides itself."""
+    if module == "builtins":
+        return vocabulary.PYTHON
+    return vocabulary.MODULES.get(module, declarations.NUMBA.get(module))
+
+
+def _listed_in_all(names: Names) -> tuple[str, ...] | None:
+    """None unless `__all__` is written out once."""
+    match names.bindings.named.get("__all__"):
+        case [Binding(statement=ast.Assign(value=value))] if "__all__" not in names.bindings.changed:
+            with suppress(UserError):
+                return definitions.strings(value, "__all__")
+    return None
 
 
 def _offer(names: Iterable[str]) -> str:
     public = sorted(name for name in names if not name.startswith("_"))
     return f"it has {', '.join(public)}" if 0 < len(public) <= 60 else ""
-
-
-def _noting_import(problem: Problem, importer: SourceFile, node: ast.stmt) -> Problem:
-    if not problem.location or problem.location.file == str(importer.path):
-        return problem
-    return replace(
-        problem, notes=(*problem.notes, (importer.location(node), "read as a kernel module, for this import"))
-    )
-
-
-def _bound_by(node: ast.stmt | ast.alias) -> list[str]:
-    if isinstance(node, ast.alias | ast.ImportFrom):
-        return [alias.asname or alias.name for alias in ast.walk(node) if isinstance(alias, ast.alias)]
-    return [node.name] if isinstance(node, ast.FunctionDef | ast.ClassDef) else assigned_names([node])

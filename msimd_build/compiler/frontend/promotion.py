@@ -1,136 +1,181 @@
-"""Which type a number has, and which types it may be given."""
+"""The type in which numbers are combined, and the conversions between types."""
 
 import math
 from functools import reduce
 
-from msimd_build.compiler.frontend.operands import Literal, Operand, Scalar, View
-from msimd_build.compiler.tree import ops
-from msimd_build.compiler.tree.folding import const
-from msimd_build.compiler.tree.types import BOOL, F64, I32, I64, U64, Type
-from msimd_build.compiler.tree.values import Value
-from msimd_build.errors import error
-
-Number = Literal | Scalar
+from msimd_build.compiler.frontend import dtypes
+from msimd_build.compiler.frontend.dtypes import DType, DTypes
+from msimd_build.compiler.frontend.operands import (
+    Literal,
+    Number,
+    Operand,
+    Scalar,
+    TypeName,
+    View,
+    misuse,
+    strong,
+    weak,
+)
+from msimd_build.compiler.ir import ops
+from msimd_build.compiler.ir.folding import const
+from msimd_build.compiler.ir.types import BOOL, F64, I64, U32, U64, Type
+from msimd_build.compiler.ir.values import Value
+from msimd_build.errors import UserError, error
 
 
 def number(operand: Operand) -> Number:
-    if isinstance(operand, Literal | Scalar):
+    """The operand as it is, if it is a number. Anything else is the author's mistake."""
+    if isinstance(operand, Number):
         return operand
     if isinstance(operand, View):
         raise error(
-            f"this needs one number, but gets {operand.describe()}: there is no whole-array arithmetic",
-            "loop over the elements, as in `for i in foreach(len(x)): out[i] = 2 * x[i]`",
+            f"this needs one number, but gets {operand.describe()}",
+            "index it, or use NumPy's function for whole arrays, as in `np.sqrt(x)` or `np.maximum(x, 0)`",
         )
-    raise error(f"this needs a number, but gets {operand.describe()}")
+    raise misuse(operand, f"this needs a number, but gets {operand.describe()}")
 
 
-def type_of(operand: Number) -> Type:
-    """A literal on its own is an i64 or an f64."""
-    if isinstance(operand, Scalar):
-        return operand.value.type
-    return BOOL if isinstance(operand.number, bool) else F64 if isinstance(operand.number, float) else I64
+def scalar(operand: Operand) -> Scalar:
+    """A literal on its own is an `int` or a `float`."""
+    operand = number(operand)
+    return operand if isinstance(operand, Scalar) else weak(cast(operand, operand.type))
 
 
-def widened(type: Type) -> Type:
-    return I32 if not type.is_float and type.bits < 32 else type
-
-
-def cast(operand: Number, type: Type) -> Value:
-    """Converts as calling the type does."""
-    if isinstance(operand, Scalar):
-        return ops.convert(operand.value, type)
-    given = operand.number
-    if type.is_float and abs(given) < 2**1023 * 2 - 2**970:
-        value = const(type, given)
-        if math.isfinite(value.detail):
-            return value
-    elif type.is_bool or (isinstance(given, float) and not math.isfinite(given)):
-        return ops.convert(const(F64, given != 0 if type.is_bool else given), type)
-    elif type.is_integer and type.holds(int(given), int(given)):
-        return const(type, given)
-    shown = given if abs(given) < 10**40 or isinstance(given, float) else "this number"
-    fits_unsigned = isinstance(given, int) and U64.holds(given, given)
-    wider = "u64" if fits_unsigned and given > I64.highest else "f64" if type.is_float else "i64"
-    raise error(f"{shown} does not fit in {type}", f"use a type that holds it, as in `{wider}(…)`")
+def as_literal(constant: Scalar) -> Literal:
+    return Literal(value_of(constant).constant)
 
 
 def value_of(operand: Operand) -> Value:
+    """The IR's value for a number, in its own type."""
     operand = number(operand)
-    return cast(operand, type_of(operand))
+    return cast(operand, operand.type)
 
 
 def truth(operand: Operand) -> Value:
     if isinstance(operand, View):
-        raise error("an array is neither true nor false", "test its length or one of its elements")
+        raise error("an array is neither true nor false", "use `.any()` or `.all()`, or test its `.size`")
     return cast(number(operand), BOOL)
 
 
-def _promote(a: Type, b: Type) -> Type:
-    if a.is_float != b.is_float:
-        return a if a.is_float else b
-    if a.kind == b.kind or a.is_bool or b.is_bool:
-        return a if a.bits >= b.bits else b
-    signed, unsigned = (a, b) if a.is_signed else (b, a)
-    if unsigned.bits == 64:
-        raise error(
-            f"no integer type holds both u64 and {signed}",
-            "convert one side, with `u64(…)` or `i64(…)`",
+def fits(literal: Literal, type: Type) -> bool:
+    """For a float, whether it becomes neither infinite nor 0."""
+    given, type = literal.number, type.part
+    if not type.is_float:
+        return isinstance(given, int) and type.holds(given, given)
+    if isinstance(given, float) and not math.isfinite(given):
+        return True
+    rounded = const(type, given).constant if abs(given) < 2**1024 - 2**970 else math.inf
+    return math.isfinite(rounded) and bool(rounded) == bool(given)
+
+
+def cast(operand: Number, type: Type) -> Value:
+    if isinstance(operand, Scalar):
+        if operand.type.is_complex and not type.is_complex and not type.is_bool:
+            raise error(f"a complex number cannot become {type}", "take its `.real`, its `.imag` or its `abs`")
+        # An integer has no -0.
+        return ops.convert(
+            ops.add(operand.value, 0) if operand.is_rounded and type.part.is_float else operand.value, type
         )
-    return signed.as_signed(max(signed.bits, 2 * unsigned.bits))
+    given = operand.number
+    if type.is_bool or fits(operand, type):
+        return const(type, given)
+    if type.is_integer and isinstance(given, float) and (not math.isfinite(given) or fits(Literal(int(given)), type)):
+        return ops.convert(const(F64, given), type)
+    shown = given if abs(given) < 10**40 or isinstance(given, float) else "this number"
+    wider = (
+        "c128"
+        if type.is_complex
+        else "f32"
+        if type.is_half
+        else "f64"
+        if type.is_float
+        else "u64"
+        if fits(operand, U64) and given > I64.highest
+        else "i64"
+    )
+    raise error(f"{shown} does not fit in {type}", f"use a type that holds it, as in `{wider}(…)`")
 
 
-def common_type(*operands: Number) -> Type:
-    """The type in which these are combined, before small integers are widened."""
+def numpy_types(*operands: Number) -> DTypes:
+    """What NumPy's arithmetic on these may give."""
+    found = dtypes.promoted(operand.dtypes for operand in operands)
+    for literal in operands:
+        if isinstance(literal, Literal):
+            found = frozenset(dtypes.holding(dtype, literal.number) for dtype in found)
+    return frozenset(DType(I64, is_weak=True) if dtype == DType(BOOL, is_weak=True) else dtype for dtype in found)
+
+
+def computed(value: Value, *operands: Number) -> Scalar:
+    """The result of an operation on these."""
+    return Scalar(value, strong(value).dtypes if value.type == U64 else numpy_types(*operands), is_computed=True)
+
+
+def float_type(*operands: Number) -> Type:
+    """For `/`, the maths functions, and whatever else has a float among its operands."""
     scalars = [operand for operand in operands if isinstance(operand, Scalar)]
-    types = [scalar.value.type for scalar in scalars]
-    if any(type.is_float for type in types):
-        return reduce(_promote, [type for type in types if type.is_float])
-    literals = [type_of(operand) for operand in operands if isinstance(operand, Literal)]
-    if F64 in literals:
+    if any(each.type.is_complex for each in scalars):
+        raise not_for_complex()
+    floats = [each for each in scalars if each.type.is_float]
+    if any(each.type.is_half for each in floats):  # Numba has none, so here a Python float gives way as in NumPy.
+        floats = [each for each in floats if not dtypes.are_weak(each.dtypes)]
+    narrowest = reduce(dtypes.common, [each.type for each in floats] or [F64])
+    if narrowest == F64:
         return F64
-    if not types:
-        return reduce(_promote, literals)
-    if U64 in types and any(type.is_signed for type in types):
-        types = [scalar.fits or scalar.value.type for scalar in scalars]
-    type = reduce(_promote, types)
-    return widened(type) if I64 in literals else type
+    # A number that is an f32 on one path and an integer on another may have met the others as an integer.
+    candidates = [*(each.dtypes for each in scalars), dtypes.promoted(each.dtypes for each in scalars)]
+    met = dtypes.promoted([frozenset().union(*candidates), frozenset([DType(narrowest)])])
+    return reduce(dtypes.common, [each.type for each in met])
 
 
-def unify(*operands: Number) -> list[Value]:
-    type = widened(common_type(*operands))
-    return [cast(operand, type) for operand in operands]
+def not_for_complex() -> UserError:
+    return error(
+        "this is not defined for complex numbers", "use `cmath`, or take the `.real`, the `.imag` or the `abs`"
+    )
 
 
-def narrowest(*operands: Number) -> Type | None:
-    """A type of the operands' that holds whichever of them is picked."""
-    types = [operand.fits or operand.value.type for operand in operands if isinstance(operand, Scalar)]
-    return next((type for type in types if all(is_lossless(operand, type) for operand in operands)), None)
+def arithmetic_type(*operands: Number) -> Type:
+    if any(operand.type.part.is_float for operand in operands):
+        return float_type(*operands)
+    scalars = [operand for operand in operands if isinstance(operand, Scalar)]
+    if any(each.type == U64 for each in scalars):
+        if signed := [each for each in scalars if not is_unsigned(each)]:
+            raise mixed_signs(signed[0].type)
+        return U64
+    is_modular = all(fits(each, U32) if isinstance(each, Literal) else not each.type.is_signed for each in operands)
+    return U32 if is_modular and any(each.type == U32 for each in scalars) else I64
 
 
-def is_lossless(operand: Number, type: Type) -> bool:
-    """Whether an integer type holds the operand, whatever its value."""
-    if type.is_float or type_of(operand).is_float:
-        return False
-    if isinstance(operand, Literal):
-        return type.holds(int(operand.number), int(operand.number))
-    source = operand.fits or operand.value.type
-    return type.holds(source.lowest, source.highest)
+def bitwise_type(*operands: Number) -> Type:
+    """NumPy's own type where it is certain, since it settles how many bits there are to flip or count."""
+    if all(operand.type.is_bool for operand in operands):
+        return BOOL
+    scalars = [operand for operand in operands if isinstance(operand, Scalar)]
+    if scalars and all(each.dtypes == {DType(each.type)} for each in scalars):
+        type = reduce(dtypes.common, [each.type for each in scalars])
+        if type.is_integer and all(fits(each, type) for each in operands if isinstance(each, Literal)):
+            return type
+    return arithmetic_type(*operands)
 
 
-def assigned(operand: Operand, type: Type, what: str, may_narrow: bool = True) -> Value:
-    """Converts for `what`: a variable, an element, a parameter or a result of this type."""
+def is_unsigned(operand: Scalar) -> bool:
+    """To NumPy, if not to us: we compute the sum of two bytes in an i64."""
+    return not operand.type.is_signed or dtypes.are_held_by(operand.dtypes, U64)
+
+
+def mixed_signs(signed: Type) -> UserError:
+    return error(f"no integer type holds both u64 and {signed}", "convert one side, with `u64(…)` or `i64(…)`")
+
+
+def assigned(operand: Operand, type: Type, what: str) -> Value:
+    """Converts for `what`: an element, or a variable, parameter or result that is declared with this type."""
     operand = number(operand)
-    source = type_of(operand)
-    if type.is_float or source == type or is_lossless(operand, type):
-        return cast(operand, type)
-    if source.is_float or type.is_bool:
-        remedy = f"convert it with `{type}(…)`"
-        if source.is_float and not may_narrow:
-            remedy += f", or start {what} as a float: `0.0` or `f32(0)`"
-        raise error(f"{what} is {type}, but this value is {source}", remedy)
-    if not may_narrow and isinstance(operand, Scalar):
-        raise error(
-            f"{what} is {type}, from its first assignment, and this {source} may not fit",
-            f"state its type there: `{source}` to keep every bit, or `{type}` to wrap",
-        )
+    is_flag = operand.type.is_bool or (isinstance(operand, Literal) and fits(operand, BOOL))
+    if (operand.type.is_float and not type.part.is_float) or (type.is_bool and not is_flag):
+        raise error(f"{what} is {type}, but this value is {operand.type}", f"convert it with `{type}(…)`")
     return cast(operand, type)
+
+
+def declared(operand: Operand, name: TypeName, what: str) -> Scalar:
+    """A NumPy number stays one when it is passed for an `int` or a `float`."""
+    is_weak = name.is_weak and dtypes.are_weak(number(operand).dtypes)
+    return Scalar(assigned(operand, name.type, what), frozenset([DType(name.type, is_weak)]), is_cast=not name.is_weak)

@@ -3,17 +3,14 @@
 import re
 from collections import Counter
 
-from msimd_build.compiler.vectoriser.plans import Measurement
-
 _COMMENT = r"(?:#+|//|;)"
 _BLOCK = re.compile(rf"^(?:\.?LBB\w+:|{_COMMENT} %bb\.\d+:)\s*(?:{_COMMENT} %(\S+))?")
 _VECTOR_SPILL = re.compile(r"(?:16|32|64)-byte (?:Folded )?Spill")
 _AROUND_A_LOOP = re.compile(r"preheader|\.ph|exit")
 
 
-def measure(assembly: str) -> dict[str, Measurement]:
+def count_spills(assembly: str) -> Counter[str]:
     """For each named loop. LLVM keeps the names of blocks in comments, and derives those of new blocks from them."""
-    instructions: Counter[str] = Counter()
     spills: Counter[str] = Counter()
     loop = ""
     for line in assembly.splitlines():
@@ -22,9 +19,8 @@ def measure(assembly: str) -> dict[str, Measurement]:
             if _AROUND_A_LOOP.search(name) or re.match(r"[a-z]+\d*\.\d|entry", name):
                 loop = "" if _AROUND_A_LOOP.search(name) else name.partition(".")[0]
         elif re.match(r"\t[a-z{]", line):
-            instructions[loop] += 1
             spills[loop] += bool(_VECTOR_SPILL.search(line))
-    return {loop: Measurement(count, spills[loop]) for loop, count in instructions.items()}
+    return spills
 
 
 def with_source_lines(assembly: str, lines: dict[tuple[str, int], str]) -> str:

@@ -2,6 +2,7 @@
 
 import functools
 import re
+from typing import Literal
 
 import llvmlite.binding as llvm
 
@@ -9,6 +10,9 @@ from msimd_build.compiler.llvm import workarounds
 from msimd_build.compiler.llvm.listing import ModuleText
 from msimd_build.compiler.machine import Machine
 from msimd_build.targets import Target, llvm_features
+
+# Which of LLVM's passes run. The "linear" ones take a time in proportion to the code.
+Effort = Literal["all", "no vectorisers", "linear"]
 
 # What LLVM may assume is fast. None of it adds an instruction to those that the target allows.
 _X86_TUNING = (
@@ -62,30 +66,42 @@ class Backend:
         """Without the CPU that its functions were first compiled for, which would override the target's."""
         return re.sub(r'"(?:target-cpu|target-features|tune-cpu)"="[^"]*"', '"msimd"', str(module))
 
-    def optimise(self, code: str) -> llvm.ModuleRef:
-        code = workarounds.before_optimising(code)
-        module = self._run_passes(code, vectorise_loops=True)
+    def optimise(self, code: str, effort: Effort = "all") -> llvm.ModuleRef:
+        code, vectorise = workarounds.before_optimising(code), effort == "all"
+        module = self._tidy(code) if effort == "linear" else self._run_passes(code, slp=vectorise, loops=vectorise)
         if workarounds.is_badly_vectorised(text := str(module), self.machine):
-            text = str(module := self._run_passes(code, vectorise_loops=False))
+            text = str(module := self._run_passes(code, slp=vectorise, loops=False))
         safe = workarounds.after_optimising(text, self.machine)
         return module if safe == text else self.parse(safe)
 
-    def _run_passes(self, code: str, vectorise_loops: bool) -> llvm.ModuleRef:
+    def _run_passes(self, code: str, *, slp: bool, loops: bool) -> llvm.ModuleRef:
         module = self.parse(code)
         options = llvm.create_pipeline_tuning_options(speed_level=2)
-        options.slp_vectorization = True
-        options.loop_vectorization = vectorise_loops  # for `range` loops; ours are marked as done
+        options.slp_vectorization = slp
+        options.loop_vectorization = loops  # for `range` loops; ours are marked as done
         builder = llvm.create_pass_builder(self._generator, options)
         builder.getModulePassManager().run(module, builder)
+        return module
+
+    def _tidy(self, code: str) -> llvm.ModuleRef:
+        module, passes = self.parse(code), llvm.create_new_module_pass_manager()
+        passes.add_sroa_pass()
+        passes.add_simplify_cfg_pass()
+        passes.add_loop_rotate_pass()
+        passes.add_dead_code_elimination_pass()
+        passes.run(module, llvm.create_pass_builder(self._generator, llvm.create_pipeline_tuning_options()))
         return module
 
     def assembly(self, module: llvm.ModuleRef) -> str:
         return str(self._generator.emit_assembly(module.clone()))  # code generation changes the module
 
     def object(self, module: llvm.ModuleRef) -> bytes:
-        if workarounds.needs_inspection(self.machine):
-            assembly, text = self.assembly(module), str(module)
-            if (safe := workarounds.after_generating(text, assembly)) != text:
-                assembly = self.assembly(module := self.parse(safe))
-            workarounds.refuse_miscompiled(assembly, self.machine)
-        return bytes(self._generator.emit_object(module))
+        code = bytes(self._generator.emit_object(module.clone()))
+        if not workarounds.needs_inspection(code, self.machine):
+            return code
+        assembly, text = self.assembly(module), str(module)
+        if (safe := workarounds.after_generating(text, assembly)) != text:
+            assembly = self.assembly(module := self.parse(safe))
+            code = bytes(self._generator.emit_object(module))
+        workarounds.refuse_miscompiled(assembly, self.machine)
+        return code

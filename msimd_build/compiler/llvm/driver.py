@@ -1,37 +1,33 @@
-"""Takes each kernel of a module through the passes and LLVM, narrowing its loops until they fit the registers."""
+"""Has LLVM optimise what the pipeline makes of each kernel, and turn it into an object or into text."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 from llvmlite.binding import ModuleRef
 
+from msimd_build.compiler import abi
+from msimd_build.compiler.analyses.work import is_huge
 from msimd_build.compiler.frontend import limits
-from msimd_build.compiler.frontend.kernels import elaborate, kernels_of, specialisations
-from msimd_build.compiler.frontend.modules import Modules
-from msimd_build.compiler.interface import KernelSource
-from msimd_build.compiler.llvm.assembly import measure, with_source_lines
-from msimd_build.compiler.llvm.backend import Backend
+from msimd_build.compiler.interface import KernelSource, leaves
+from msimd_build.compiler.ir import statements as s
+from msimd_build.compiler.ir.walk import find, functions_in
+from msimd_build.compiler.llvm.assembly import count_spills, with_source_lines
+from msimd_build.compiler.llvm.backend import Backend, Effort
 from msimd_build.compiler.llvm.functions import write_entry
-from msimd_build.compiler.passes import Lowering
-from msimd_build.compiler.report import LoopReport
-from msimd_build.errors import UserError, error, nearest
+from msimd_build.compiler.lowering import Lowered, lower_kernels, read
+from msimd_build.compiler.report import Explanation, LoopReport
+from msimd_build.errors import error
 from msimd_build.targets import Target
-
-
-class _Compiled(NamedTuple):
-    title: str
-    lowering: Lowering
-    module: ModuleRef
 
 
 def compile_module(source: KernelSource, target: Target, triple: str, width: int | None = None) -> bytes:
     """One object, with an entry for each specialisation."""
     backend = Backend(target, triple)
     whole = backend.parse("")
-    with limits.deep_recursion():
-        for compiled in _compile(_read(source), backend, width):
-            whole.link_in(compiled.module)
+    with limits.room_to_compile():
+        for kernel in lower_kernels(read(source), target, width):
+            whole.link_in(_optimised(kernel, backend))
     return backend.object(whole)
 
 
@@ -55,60 +51,43 @@ def assembly(
 ) -> str:
     backend = Backend(target, triple)
     texts = []
-    with limits.deep_recursion():
-        modules = _read(source)
-        lines = {
-            (str(module.source.path), number): line.strip()
-            for module in modules.loaded.values()
-            for number, line in enumerate(module.source.lines, 1)
-        }
-        for compiled in _compile(modules, backend, width, kernel, with_lines=not as_llvm):
-            code = str(compiled.module) if as_llvm else with_source_lines(backend.assembly(compiled.module), lines)
-            texts.append(f"; {compiled.title} for {target.name}\n{code}")
+    with limits.room_to_compile():
+        modules = read(source)
+        for each in lower_kernels(modules, target, width, kernel):
+            files = [names.module.source for names in modules.loaded.values()]
+            lines = {(str(file.path), at): line.strip() for file in files for at, line in enumerate(file.lines, 1)}
+            module = _optimised(each, backend, with_lines=not as_llvm)
+            code = str(module) if as_llvm else with_source_lines(backend.assembly(module), lines)
+            texts.append(f"; {each.title} for {target.name}\n{code}")
     return "\n".join(texts)
 
 
-def explain(source: KernelSource, target: Target, triple: str, width: int | None = None) -> list[LoopReport]:
-    with limits.deep_recursion():
-        kernels = _compile(_read(source), Backend(target, triple), width, always_measure=True)
-        return [plan.report(each.title) for each in kernels for plan in each.lowering.plans.values()]
+def explain(source: KernelSource, target: Target, triple: str, width: int | None = None) -> Explanation:
+    backend, found = Backend(target, triple), Explanation([], [])
+    with limits.room_to_compile():
+        for kernel in lower_kernels(read(source), target, width):
+            found.loops.extend(_reports(kernel, backend))
+            found.remarks.extend(replace(each, kernel=kernel.title) for each in dict.fromkeys(kernel.remarks))
+    return found
 
 
-def _read(source: KernelSource) -> Modules:
-    modules = Modules(source)
-    if modules.problems:
-        raise UserError(*modules.problems)
-    return modules
+def _reports(kernel: Lowered, backend: Backend) -> Iterator[LoopReport]:
+    spills = count_spills(backend.assembly(_optimised(kernel, backend))) if kernel.loops else {}
+    for name, report in kernel.loops.items():
+        yield replace(report, kernel=kernel.title, spills=spills.get(name) if report.width > 1 else None)
 
 
-def _compile(
-    modules: Modules,
-    backend: Backend,
-    width: int | None,
-    only: str | None = None,
-    with_lines: bool = False,
-    always_measure: bool = False,
-) -> Iterator[_Compiled]:
-    kernels = {kernel.name: kernel for kernel in kernels_of(modules.main)}
-    if only and only not in kernels:
-        close = nearest(only, kernels)
-        remedy = f"did you mean {close}?" if close else f"it has {', '.join(kernels) or 'none'}"
-        raise error(f"{modules.main.source.path} has no kernel {only}", remedy)
-    for kernel in [kernels[only]] if only else kernels.values():
-        for bindings in specialisations(kernel):
-            lowering = Lowering(elaborate(modules, kernel, bindings, backend.machine.target), backend.machine, width)
-            title = kernel.name + (f"[{', '.join(map(str, bindings.values()))}]" if bindings else "")
-            yield _Compiled(title, lowering, _fit(lowering, backend, with_lines, always_measure))
+def _optimised(kernel: Lowered, backend: Backend, with_lines: bool = False) -> ModuleRef:
+    text = backend.new_module(with_lines)
+    entry = kernel.entry
+    arguments = abi.words(leaves(*entry.parameters))
+    arguments += tuple(abi.last_stride(arguments[pointer], rank) for pointer, rank in kernel.function.last_strides)
+    write_entry(text, kernel.function, entry.symbol, arguments)
+    return backend.optimise(str(text), _effort_for(kernel.function))
 
 
-def _fit(lowering: Lowering, backend: Backend, with_lines: bool, always_measure: bool) -> ModuleRef:
-    while True:
-        text = backend.new_module(with_lines)
-        write_entry(text, lowering.function())
-        module = backend.optimise(str(text))
-        if not always_measure and not any(plan.has_alternatives for plan in lowering.plans.values()):
-            return module
-        measured = measure(backend.assembly(module))
-        changed = [plan.reconsider(measured.get(name)) for name, plan in lowering.plans.items()]
-        if not any(changed):
-            return module
+def _effort_for(function: s.Function) -> Effort:
+    if is_huge(function):
+        return "linear"
+    loops = [loop for each in functions_in(function) for loop in find(each.body, s.Loop)]
+    return "no vectorisers" if all(loop.final for loop in loops) else "all"

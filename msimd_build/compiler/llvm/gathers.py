@@ -6,13 +6,13 @@ Downfall, and no faster on any AMD CPU so far.
 
 from collections.abc import Iterator
 
+from msimd_build.compiler.ir import ops
+from msimd_build.compiler.ir.folding import const
+from msimd_build.compiler.ir.types import Type
+from msimd_build.compiler.ir.values import Value
 from msimd_build.compiler.llvm.listing import FunctionText
 from msimd_build.compiler.llvm.spelling import type_name
 from msimd_build.compiler.llvm.values import Values
-from msimd_build.compiler.tree import ops
-from msimd_build.compiler.tree.folding import const
-from msimd_build.compiler.tree.types import Type
-from msimd_build.compiler.tree.values import Value
 
 
 def gather(text: FunctionText, values: Values, address: Value, type: Type) -> list[str]:
@@ -32,7 +32,7 @@ def _addresses(text: FunctionText, values: Values, address: Value, element: str)
     (pointer,), scale = values.parts(base), ops.ONE
     if indices.op == "mul" and indices.type.bits == 64 and indices.args[1].op in ("splat", "const"):
         indices, factor = indices.args
-        scale = factor.args[0] if factor.args else const(factor.type.scalar, factor.detail)
+        scale = factor.args[0] if factor.args else const(factor.type.scalar, factor.constant)
     if indices.op == "convert" and indices.args[0].type.is_integer and indices.args[0].type.bits < indices.type.bits:
         indices = indices.args[0]
     (step,) = values.parts(scale)

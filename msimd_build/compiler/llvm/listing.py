@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 
+from msimd_build.compiler.ir.details import Table
+from msimd_build.compiler.ir.statements import Site
 from msimd_build.compiler.llvm.spelling import constant, quoted, type_name
-from msimd_build.compiler.tree.memory import Table
-from msimd_build.compiler.tree.statements import Site
 
 
 class ModuleText:
     def __init__(self, attributes: str, with_lines: bool = False) -> None:
         self.with_lines = with_lines
         self.functions: list[str] = []
+        self.names: dict[object, str] = {}  # of the functions that have been written for calls
         self._attributes = attributes
         self._declarations: dict[str, str] = {}
         self._constants: dict[str, str] = {}
@@ -25,7 +26,7 @@ class ModuleText:
 
     def table(self, table: Table) -> str:
         stored = "i8" if table.element.is_bool else type_name(table.element)
-        items = ", ".join(f"{stored} {constant(table.element, item.detail)}" for item in table.items)
+        items = ", ".join(f"{stored} {constant(table.element, item)}" for item in table.items)
         return self._constant(f"[{len(table.items)} x {stored}] [{items}], align 64")
 
     def _constant(self, definition: str) -> str:
@@ -102,11 +103,9 @@ class FunctionText:
     def start(self, block: str) -> None:
         self._lines.append(f"{block[1:]}:")
 
-    def slot(self, type: str, alignment: str = "", initial: str = "") -> str:
+    def slot(self, type: str, alignment: str = "") -> str:
         name = self.fresh("slot")
         self._entry.append(f"  {name} = alloca {type}{alignment and f', align {alignment}'}")
-        if initial:
-            self._entry.append(f"  store {type} {initial}, ptr {name}")
         return name
 
     def call(self, result: str, name: str, arguments: Sequence[tuple[str, str]], attributes: str = "") -> str:

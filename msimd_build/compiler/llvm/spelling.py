@@ -1,10 +1,12 @@
 """How LLVM's text spells types, constants and strings."""
 
 import struct
+from functools import cache
 
-from msimd_build.compiler.tree.types import Type
+from msimd_build.compiler.ir.types import Type
 
 
+@cache
 def type_name(type: Type) -> str:
     """For a vector, the type of each part."""
     if type.shape:

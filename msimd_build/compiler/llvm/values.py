@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import cast
 
+from msimd_build.compiler.ir.details import Detail, Table
+from msimd_build.compiler.ir.memory import Access
+from msimd_build.compiler.ir.types import F32, F64, Shape, Type
+from msimd_build.compiler.ir.values import Value
 from msimd_build.compiler.llvm.listing import FunctionText
 from msimd_build.compiler.llvm.spelling import constant, overload, part_count, type_name
-from msimd_build.compiler.tree.memory import Access
-from msimd_build.compiler.tree.types import F32, F64, Shape, Type
-from msimd_build.compiler.tree.values import Value
 
 # No flag that makes poison: a lane that is switched off may hold anything.
-_FLOAT_FLAGS = {None: "", "contract": "contract", "fast": "reassoc nsz arcp contract"}
+_FLOAT_FLAGS: dict[Detail, str] = {None: "", "contract": "contract", "fast": "reassoc nsz arcp contract"}
 
 # By op, for a float, a signed integer and an unsigned one.
 _INSTRUCTIONS = {
@@ -33,8 +35,8 @@ _INSTRUCTIONS = {
     "inside": ("", "icmp ult", "icmp ult"),
 }
 _INTRINSICS = {
-    "min": ("minimum", "smin", "umin"),
-    "max": ("maximum", "smax", "umax"),
+    "min": ("", "smin", "umin"),
+    "max": ("", "smax", "umax"),
     "abs": ("fabs", "abs", "abs"),
     "popcount": ("", "ctpop", "ctpop"),
     "clz": ("", "ctlz", "ctlz"),
@@ -48,32 +50,20 @@ class Values:
     def __init__(self, text: FunctionText) -> None:
         self._text = text
         self._known: dict[Value, Sequence[str]] = {}
-        self._replaced: list[tuple[Value, Sequence[str] | None]] = []
 
     @contextmanager
     def scope(self) -> Iterator[None]:
-        mark = len(self._replaced)
+        size = len(self._known)
         yield
-        while len(self._replaced) > mark:
-            value, before = self._replaced.pop()
-            if before is None:
-                del self._known[value]
-            else:
-                self._known[value] = before
+        while len(self._known) > size:
+            self._known.popitem()
 
     def define(self, temp: Value, parts: Sequence[str]) -> None:
-        if temp in self._known:
-            for stale in [value for value in self._known if temp.detail in value.temps]:
-                self._replaced.append((stale, self._known.pop(stale)))
-        self._remember(temp, parts)
-
-    def _remember(self, value: Value, parts: Sequence[str]) -> None:
-        self._replaced.append((value, None))
-        self._known[value] = parts
+        self._known[temp] = parts
 
     def parts(self, value: Value) -> Sequence[str]:
         if value not in self._known:
-            self._remember(value, self._write(value))
+            self._known[value] = self._write(value)
         return self._known[value]
 
     def typed(self, value: Value) -> str:
@@ -85,11 +75,11 @@ class Values:
         count = part_count(type)
         match value:
             case Value("const"):
-                return [constant(type, value.detail)] * count
+                return [constant(type, value.constant)] * count
             case Value("temp"):
                 raise AssertionError(f"{value} is used outside its scope")
-            case Value("table"):
-                return [self._text.module.table(value.detail)]
+            case Value("table", detail=Table() as table):
+                return [self._text.module.table(table)]
             case Value("element"):
                 return self.parts(Access.of(value).flat())
             case Value("ramp"):
@@ -97,14 +87,15 @@ class Values:
                 numbers = [f"{scalar} {type.wrap(lane)}" for lane in range(lanes * count)]
                 return [f"<{', '.join(numbers[start : start + lanes])}>" for start in range(0, len(numbers), lanes)]
             case Value("numbers"):
-                return [f"<{', '.join(map(self.typed, value.detail))}>"]
+                items = cast(tuple[float, ...], value.detail)
+                return [f"<{', '.join(f'{type_name(type.scalar)} {constant(type.scalar, item)}' for item in items)}>"]
             case Value("splat", (scalar_value,)):
                 name = type_name(type)
                 first = assign(f"insertelement {name} poison, {self.typed(scalar_value)}, i32 0")
                 zeros = f"<{type.vector_shape.lanes} x i32> zeroinitializer"
                 return [assign(f"shufflevector {name} {first}, {name} poison, {zeros}")] * count
-            case Value("part", (vector,)):
-                return [self.parts(vector)[value.detail]]
+            case Value("part", (vector,), detail=int(number)):
+                return [self.parts(vector)[number]]
             case Value("join", pieces):
                 return [part for piece in pieces for part in self.parts(piece)]
             case Value("extract", (vector,)):
@@ -147,19 +138,25 @@ class Values:
                 return self._convert(source, value.type, operands[0], in_range=value.detail is not None)
             case "bitcast":
                 return assign(f"bitcast {typed[0]} to {name}")
-            case "spread":
+            case "from_half":
+                halves = arguments[0][0].replace("i16", "half")
+                return assign(f"fpext {halves} {assign(f'bitcast {typed[0]} to {halves}')} to {name}")
+            case "to_half":
+                halves = name.replace("i16", "half")
+                return assign(f"bitcast {halves} {assign(f'fptrunc {typed[0]} to {halves}')} to {name}")
+            case "sign_mask":
                 return assign(f"sext {typed[0]} to {name}")
             case "opaque":
                 return self._opaque(value.type, operands[0])
-            case "offset":
+            case "offset" if isinstance(value.detail, Type):
                 return assign(f"getelementptr {type_name(value.detail)}, {', '.join(typed)}")
-            case "shuffle":
+            case "shuffle" if isinstance(value.detail, tuple):
                 second = typed[1] if len(typed) > 1 else f"{arguments[0][0]} poison"
                 picks = ", ".join(f"i32 {pick}" for pick in value.detail)
                 return assign(f"shufflevector {typed[0]}, {second}, <{len(value.detail)} x i32> <{picks}>")
             case "permute":
                 return self._permute(value.type, *typed)
-        assert op == "native", op
+        assert op == "native" and isinstance(value.detail, str), op
         overloads = [overload(each.type) for each in (value, *value.args)]
         return self._text.call(name, value.detail.format(*overloads), arguments)
 

@@ -1,17 +1,19 @@
-"""asin, acos, atan and atan2."""
+"""asin, acos, atan and atan2, and the units of angles."""
 
 import math
 
 from msimd_build.compiler.stdlib.coefficients import ASIN, ATAN
-from msimd_build.compiler.stdlib.floats import SIGN_POSITION, Float, at_least, at_most, bits_of, times_sign
+from msimd_build.compiler.stdlib.floats import SIGN_POSITION, Float, bits_of, times_sign
 from msimd_build.compiler.stdlib.intrinsics import pick, polynomial, unlikely
 from msimd_build.lang import helper
+
+__all__ = ["acos", "asin", "atan", "atan2", "degrees", "radians"]
 
 
 @helper
 def _folded_asin(size: Float) -> Float:
     """asin(size) up to ½. Beyond that it is acos(size) / 2, which is asin(√((1 - size) / 2))."""
-    square = at_most(size * size, 0.5 - 0.5 * size)
+    square = min(size * size, 0.5 - 0.5 * size)
     s = math.sqrt(square) if size > 0.5 else size
     return s + s * square * polynomial(square, pick(s, ASIN))
 
@@ -39,15 +41,15 @@ def _first_quadrant(ratio: Float, is_steep: bool) -> Float:
 @helper
 def atan(x: Float) -> Float:
     size = abs(x)
-    return times_sign(_first_quadrant(at_most(size, 1) / at_least(size, 1), size > 1), x)
+    return times_sign(_first_quadrant(min(size, 1) / max(size, 1), size > 1), x)
 
 
 @helper
 def atan2(y: Float, x: Float) -> Float:
     rise, run = abs(y), abs(x)
-    ratio = at_most(rise, run) / at_least(run, rise)
+    ratio = min(rise, run) / max(run, rise)
     if unlikely(math.isnan(ratio)):
-        ratio = ratio if rise != run else at_most(rise, 1)  # 0 / 0 counts as 0, and inf / inf as 1
+        ratio = ratio if rise != run else min(rise, 1)  # 0 / 0 counts as 0, and inf / inf as 1
     angle = _first_quadrant(ratio, rise > run)
     return times_sign(math.pi - angle if bits_of(x) >> pick(x, SIGN_POSITION) else angle, y)
 
@@ -56,3 +58,13 @@ asin_f32_fast = asin_f64_fast = asin
 acos_f32_fast = acos_f64_fast = acos
 atan_f32_fast = atan_f64_fast = atan
 atan2_f32_fast = atan2_f64_fast = atan2
+
+
+@helper
+def degrees(x: Float) -> Float:
+    return x * (180 / math.pi)
+
+
+@helper
+def radians(x: Float) -> Float:
+    return x * (math.pi / 180)

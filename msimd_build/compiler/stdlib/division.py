@@ -1,10 +1,12 @@
-"""`//` and `%` on floats, to the bit as in Python. A divisor of zero gives what NumPy gives."""
+"""`//`, `%` and fmod on floats, to the bit as in Python. A divisor of zero gives what NumPy gives."""
 
 import math
 
 from msimd_build.compiler.stdlib.floats import Float, times_power_of_two
 from msimd_build.compiler.stdlib.intrinsics import lane_by_lane, pick, unlikely
 from msimd_build.lang import bitcast, f64, fma, helper, i64, u64
+
+__all__ = ["floordiv", "fmod", "mod"]
 
 
 @helper
@@ -32,11 +34,11 @@ def _long_division(top: f64, bottom: f64) -> f64:
 
 
 @helper
-def _remainder(x: Float, y: Float) -> Float:
-    """C's `fmod`: exact, with the sign of x."""
+def fmod(x: Float, y: Float) -> Float:
+    """Exact, with the sign of x."""
     top, bottom = abs(x), abs(y)
     quotient: Float = math.trunc(top / bottom)
-    rest = fma(-quotient, bottom, top)
+    rest: Float = fma(-quotient, bottom, top)
     rest = rest + bottom if rest < 0 else rest  # the division rounded up to a whole number
     if unlikely(not (quotient < pick(x, (2.0**24, 2.0**53)) and bottom < math.inf)):
         rest = _long_division(top, bottom)
@@ -50,13 +52,13 @@ def _has_wrong_sign(rest: Float, y: Float) -> bool:
 
 @helper
 def mod(x: Float, y: Float) -> Float:
-    rest = _remainder(x, y)
+    rest = fmod(x, y)
     return rest + y if _has_wrong_sign(rest, y) else math.copysign(rest, y)
 
 
 @helper
 def floordiv(x: Float, y: Float) -> Float:
-    rest = _remainder(x, y)
+    rest = fmod(x, y)
     nearly_whole = (x - rest) / y
     if _has_wrong_sign(rest, y):
         nearly_whole -= 1

@@ -8,13 +8,13 @@ from msimd_build.compiler.stdlib.floats import (
     ROUNDER,
     Float,
     add_exact_product,
-    at_least,
-    at_most,
     bits_of,
     with_bits,
 )
 from msimd_build.compiler.stdlib.intrinsics import has_fma, pick, polynomial, unlikely
 from msimd_build.lang import fma, helper
+
+__all__ = ["exp", "exp2", "expm1"]
 
 # Adding one of these makes a counter whose lowest bits are the exponent field of 2**n, or of half that.
 BIASED = (ROUNDER[0] + 127, ROUNDER[1] + 1023)
@@ -77,7 +77,7 @@ def exp2(x: Float) -> Float:
 
 @helper
 def expm1(x: Float) -> Float:
-    counter, r = reduced(at_most(at_least(x, -40), pick(x, (89.0, 710.0))), pick(x, BIASED_FOR_HALF))
+    counter, r = reduced(min(max(x, -40), pick(x, (89.0, 710.0))), pick(x, BIASED_FOR_HALF))
     half = power_of_two(counter)  # 2**n itself may overflow when the result does not
     result = 2 * add_exact_product(half - 0.5, half, small_expm1(r))
     return x if abs(x) < 2.0**-60 else result
@@ -89,14 +89,14 @@ def expm1(x: Float) -> Float:
 
 @helper
 def _exp_fast(x: Float) -> Float:
-    clamped = at_most(at_least(x, pick(x, (-87.3, -708.4))), pick(x, (89.4, 710.4)))
+    clamped = min(max(x, pick(x, (-87.3, -708.4))), pick(x, (89.4, 710.4)))
     counter, r = reduced(clamped, pick(x, BIASED_FOR_HALF))
     return polynomial(r, pick(r, EXP_DOUBLED)) * power_of_two(counter)
 
 
 @helper
 def _exp2_fast(x: Float) -> Float:
-    clamped = at_most(at_least(x, pick(x, (-126.0, -1022.0))), pick(x, (129.0, 1025.0)))
+    clamped = min(max(x, pick(x, (-126.0, -1022.0))), pick(x, (129.0, 1025.0)))
     counter = clamped + pick(x, BIASED_FOR_HALF)
     r = clamped - (counter - pick(x, BIASED_FOR_HALF))
     return polynomial(r, pick(r, EXP2_DOUBLED)) * power_of_two(counter)

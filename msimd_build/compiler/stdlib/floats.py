@@ -5,6 +5,8 @@ from typing import TypeVar
 from msimd_build.compiler.stdlib.intrinsics import has_fma, pick
 from msimd_build.lang import bitcast, f32, f64, fma, helper, i64, u32, u64
 
+__all__ = ["nextafter"]
+
 Float = TypeVar("Float", f32, f64)
 Bits = TypeVar("Bits", u32, u64)
 
@@ -29,17 +31,6 @@ def with_bits(like: Float, bits: Bits) -> Float:
 def times_sign(y: Float, x: Float) -> Float:
     """-y if the sign bit of x is set, else y."""
     return with_bits(y, bits_of(y) ^ (bits_of(x) & bits_of(pick(x, (-0.0, -0.0)))))
-
-
-@helper
-def at_most(x: Float, limit: Float) -> Float:
-    """One instruction, unlike `min`. A NaN passes through."""
-    return limit if limit < x else x
-
-
-@helper
-def at_least(x: Float, limit: Float) -> Float:
-    return limit if limit > x else x
 
 
 @helper
@@ -75,3 +66,10 @@ def ordered_two_sum(large: Float, small: Float) -> tuple[Float, Float]:
     """`two_sum`, where the first term is zero or no smaller than the second."""
     total = large + small
     return total, small - (total - large)
+
+
+@helper
+def nextafter(x: Float, y: Float) -> Float:
+    further = with_bits(x, bits_of(x) + 1 if x != 0 else bits_of(times_sign(abs(x), y)) + 1)
+    result = further if x == 0 or (y > x) == (x > 0) else with_bits(x, bits_of(x) - 1)
+    return result if x < y or x > y else y if x == y else x + y

@@ -10,6 +10,8 @@ from msimd_build.compiler.stdlib.floats import times_power_of_two, two_sum
 from msimd_build.compiler.stdlib.intrinsics import lane_by_lane, unlikely
 from msimd_build.lang import bitcast, f32, f64, helper, i64, u64
 
+__all__ = ["fma"]  # noqa: F822 (it has a form for each type)
+
 
 @helper
 def _sum_rounded_to_odd(a: f64, b: f64) -> f64:

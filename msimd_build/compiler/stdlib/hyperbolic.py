@@ -1,4 +1,6 @@
-"""sinh, cosh and tanh."""
+"""sinh, cosh, tanh and their inverses."""
+
+import math
 
 from msimd_build.compiler.stdlib.coefficients import COSH, SINH
 from msimd_build.compiler.stdlib.exponentials import (
@@ -10,9 +12,14 @@ from msimd_build.compiler.stdlib.exponentials import (
     reduced,
     small_expm1,
 )
-from msimd_build.compiler.stdlib.floats import Float, add_exact_product, at_most, times_sign
+from msimd_build.compiler.stdlib.floats import Float, add_exact_product, times_sign
 from msimd_build.compiler.stdlib.intrinsics import pick, polynomial, unlikely
+from msimd_build.compiler.stdlib.logarithms import log_of_one_plus
 from msimd_build.lang import helper
+
+__all__ = ["acosh", "asinh", "atanh", "cosh", "sinh", "tanh"]
+
+_HUGE = 2.0**28  # From here, x + √(x² ± 1) is 2 x.
 
 
 @helper
@@ -41,12 +48,36 @@ def cosh(x: Float) -> Float:
 
 @helper
 def tanh(x: Float) -> Float:
-    counter, r = reduced(2 * at_most(abs(x), pick(x, (10.0, 20.0))), pick(x, BIASED))
+    counter, r = reduced(2 * min(abs(x), pick(x, (10.0, 20.0))), pick(x, BIASED))
     power = power_of_two(counter)
     grown = add_exact_product(power - 1, power, small_expm1(r))
     return times_sign(grown / (grown + 2), x)
 
 
+@helper
+def asinh(x: Float) -> Float:
+    size = abs(x)
+    near = size + size * size / (1 + math.sqrt(1 + size * size))
+    return times_sign(log_of_one_plus(size - 1 if size > _HUGE else near, size > _HUGE), x)
+
+
+@helper
+def acosh(x: Float) -> Float:
+    excess = x - 1
+    near = excess + math.sqrt(excess * excess + 2 * excess)
+    return log_of_one_plus(excess if x > _HUGE else near, x > _HUGE) if x >= 1 else math.nan
+
+
+@helper
+def atanh(x: Float) -> Float:
+    size = abs(x)
+    twice = 2 * size
+    ratio = (twice * size if size < 0.5 else twice) / (1 - size)
+    result = 0.5 * log_of_one_plus(twice + ratio if size < 0.5 else ratio, 0)
+    return times_sign(result, x) if size <= 1 else math.nan
+
+
+# Under these names, the same code may fuse its multiply-adds.
 sinh_f32_fast = sinh_f64_fast = sinh
 cosh_f32_fast = cosh_f64_fast = cosh
 tanh_f32_fast = tanh_f64_fast = tanh

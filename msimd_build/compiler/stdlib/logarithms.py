@@ -11,9 +11,11 @@ from msimd_build.compiler.stdlib.coefficients import (
     LOG_F32_FAST,
     LOG_F64,
 )
-from msimd_build.compiler.stdlib.floats import FRACTION_BITS, Float, add_exact_product, bits_of, with_bits
+from msimd_build.compiler.stdlib.floats import FRACTION_BITS, Float, add_exact_product, bits_of, two_sum, with_bits
 from msimd_build.compiler.stdlib.intrinsics import pick, polynomial, unlikely
 from msimd_build.lang import f32, f64, helper, i32, i64
+
+__all__ = ["log", "log1p", "log2", "log10"]
 
 _ROOT_HALF_BITS = (0x3F3504F3, 0x3FE6A09E667F3BCD)
 
@@ -82,6 +84,17 @@ def log1p(x: Float) -> Float:
     e, f = split(1 + x)
     # The rounding of 1 + x is harmless, except where the result is small, and there f is x.
     return math.copysign(pick(x, (_natural_f32, _natural_f64))(e, x if e == 0 else f), x)
+
+
+@helper
+def log_of_one_plus(x: Float, doublings: Float) -> Float:
+    """log((1 + x) 2**doublings), for x >= 0. It is slower than `log1p`, and makes up for the rounding of the sum."""
+    total, lost = two_sum(pick(x, (1.0, 1.0)), x)
+    e, f = split(total)
+    correction = lost / total if total < math.inf else 0
+    e += doublings
+    small = _shortfall(f) - (e * pick(x, LN2_LOW) + correction)
+    return e * pick(x, LN2_HIGH) + (f - small) if e < math.inf else e
 
 
 # In other bases, f's factor is parted into a power of two, which costs no rounding, and a small remainder.

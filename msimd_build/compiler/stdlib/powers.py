@@ -17,6 +17,8 @@ from msimd_build.compiler.stdlib.intrinsics import pick, polynomial, unlikely
 from msimd_build.compiler.stdlib.logarithms import split
 from msimd_build.lang import f32, f64, helper, i32, i64, u32, u64
 
+__all__ = ["integer_power", "pow"]
+
 Integer = TypeVar("Integer", i32, i64, u32, u64)
 
 _TWO_THIRDS_HIGH = 171 / 256
@@ -45,7 +47,7 @@ def _positive_power_f32(e: f32, f: f32, y: f32) -> f32:
 
 
 @helper
-def _long_log(e: f64, f: f64) -> tuple[f64, f64]:
+def long_log(e: f64, f: f64) -> tuple[f64, f64]:
     """The logarithm to 64 bits, as 26 of them and the rest: e ln 2 + 2 s + 2/3 s³ + ..., where s is f / (2 + f)."""
     reciprocal = 1 / (2 + f)
     # So few bits that the cube is exact, even when multiplied by the head of 2/3.
@@ -66,7 +68,7 @@ def _long_log(e: f64, f: f64) -> tuple[f64, f64]:
 
 @helper
 def _positive_power_f64(e: f64, f: f64, y: f64) -> f64:
-    log_high, log_low = _long_log(e, f)
+    log_high, log_low = long_log(e, f)
     y_high = leading(y, u64(26))
     high = y_high * log_high
     low = (y - y_high) * log_high + y * log_low

@@ -16,6 +16,8 @@ from msimd_build.compiler.stdlib.intrinsics import pick, polynomial, unlikely
 from msimd_build.compiler.stdlib.logarithms import split
 from msimd_build.lang import helper
 
+__all__ = ["cbrt", "hypot"]
+
 # The parabola that passes through 2**(k/3) at k = -1, 0 and 1.
 _CBRT_OF_POWER = (1.0, (2 ** (1 / 3) - 2 ** (-1 / 3)) / 2, (2 ** (1 / 3) + 2 ** (-1 / 3)) / 2 - 1)
 

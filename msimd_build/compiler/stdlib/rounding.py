@@ -6,6 +6,8 @@ from msimd_build.compiler.stdlib.floats import Float
 from msimd_build.compiler.stdlib.intrinsics import pick
 from msimd_build.lang import helper
 
+__all__ = ["ceil", "floor", "roundeven", "trunc"]
+
 _ALL_WHOLE_FROM = (2.0**23, 2.0**52)
 
 

@@ -8,6 +8,8 @@ from msimd_build.compiler.stdlib.intrinsics import pick, polynomial, unlikely
 from msimd_build.compiler.stdlib.quadrants import MODERATE, less_quadrants, reduced
 from msimd_build.lang import helper
 
+__all__ = ["cos", "sin", "tan"]
+
 
 @helper
 def _sine(n: Bits, r: Float, excess: Float) -> Float:

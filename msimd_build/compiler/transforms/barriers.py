@@ -6,22 +6,25 @@ crosses from one region to another goes through memory.
 
 from dataclasses import replace
 
-from msimd_build.compiler.analyses.convergence import refuse_divergent_barriers
+from msimd_build.compiler.analyses.groups import across_group
 from msimd_build.compiler.analyses.ranges import range_of
 from msimd_build.compiler.analyses.uniformity import Uniformity
-from msimd_build.compiler.transforms.loops import plain, plain_loops, redirected
-from msimd_build.compiler.tree import ops
-from msimd_build.compiler.tree import statements as s
-from msimd_build.compiler.tree.builder import Builder
-from msimd_build.compiler.tree.memory import Access, Origin
-from msimd_build.compiler.tree.reductions import with_initial
-from msimd_build.compiler.tree.types import POINTER, U8, Type
-from msimd_build.compiler.tree.values import Value, subvalues, temp
-from msimd_build.compiler.tree.walk import (
+from msimd_build.compiler.ir import ops
+from msimd_build.compiler.ir import statements as s
+from msimd_build.compiler.ir.builder import Builder
+from msimd_build.compiler.ir.cloning import Cloner
+from msimd_build.compiler.ir.details import Origin
+from msimd_build.compiler.ir.memory import Access, stored_type
+from msimd_build.compiler.ir.plain import plain, redirected
+from msimd_build.compiler.ir.reductions import by_reduction, results_from
+from msimd_build.compiler.ir.types import POINTER
+from msimd_build.compiler.ir.values import Temp, Value, subvalues, temps_in
+from msimd_build.compiler.ir.walk import (
     all_operands,
     contains,
     defined_in,
     escapes,
+    find,
     operands,
     results,
     rewrite,
@@ -35,23 +38,25 @@ _MOST_ITEMS = 2**56
 
 def lower_barriers(function: s.Function) -> s.Function:
     def lower(statement: s.Statement) -> s.Body | None:
-        if not isinstance(statement, s.Spread) or statement.kind != "workgroup":
+        if not isinstance(statement, s.For) or statement.kind != "workgroup":
             return None
         return _Group(statement).lower() if contains(statement.body, s.Barrier) else [replace(statement, kind="region")]
 
     return replace(function, body=rewrite(function.body, lower))
 
 
-def normalised(body: s.Body) -> s.Body:
+def with_plain_control(body: s.Body) -> s.Body:
     """Makes the loops around barriers plain, and lets work-items part ways after a block's last barrier."""
 
     def normalise(statement: s.Statement) -> s.Body | None:
         if not contains([statement], s.Barrier):
             return None
-        if isinstance(statement, s.For | s.Loop):
-            loop = plain(statement)
-            return [replace(loop, body=[_set_tail_apart(each) for each in loop.body])]
-        return [_set_tail_apart(statement)]
+        if not isinstance(statement, s.For | s.Loop):
+            return [_set_tail_apart(statement)]
+        statement = plain(statement)
+        loop = find([statement], s.Loop)[0]
+        loop.body = [_set_tail_apart(each) for each in loop.body]
+        return [statement]
 
     return rewrite(body, normalise)
 
@@ -85,25 +90,20 @@ def _with_variables_named(body: s.Body, uniformity: Uniformity) -> s.Body:
                 names = {value: _temp_for(value) for value in pins if value in reached}
                 for value, name in names.items():
                     body[pins[value]] = s.Let(name, value, site=body[pins[value]].site)
-                body[position:] = rewrite_values(body[position:], ops.Rewriter(names))
+                body[position:] = rewrite_values(body[position:], ops.Rewriter({**names}))
                 pins = {}
     return body
 
 
-def _temp_for(value: Value) -> Value:
-    return temp(value.type, "a private variable", range_of(value) if value.type.is_integer else None)
-
-
-def _across_group(index: Value, body: s.Body) -> Uniformity:
-    return Uniformity(index, plain_loops(body), whole_group=True)
+def _temp_for(value: Value) -> Temp:
+    return Temp(value.type, "a private variable", range_of(value) if value.type.is_integer else None)
 
 
 class _Group:
-    def __init__(self, loop: s.Spread) -> None:
-        body = normalised(loop.body)
-        refuse_divergent_barriers(body, uniformity := _across_group(loop.index, body))
-        self.loop = replace(loop, body=_with_variables_named(body, uniformity))
-        self.uniformity = _across_group(loop.index, self.loop.body)
+    def __init__(self, loop: s.For) -> None:
+        loop = replace(loop, body=with_plain_control(loop.body))
+        self.loop = replace(loop, body=_with_variables_named(loop.body, across_group(loop)))
+        self.uniformity = across_group(self.loop)
         self.out = Builder()
         self.out.site = loop.site
         self.allocations: s.Body = []
@@ -114,14 +114,13 @@ class _Group:
 
     def lower(self) -> s.Body:
         out = self.out
-        self.totals = {each: [out.cell(value) for value in initial] for each, initial in with_initial(self.loop)}
+        starts = by_reduction(self.loop, self.loop.initial)
+        self.totals = {each: [out.cell(value) for value in initial] for each, initial in starts}
         with out.when(ops.gt(self.loop.count, 0)):
             with out.collect() as body:
                 self._sequence(self.loop.body)
             out.emit(*self.allocations, *body)
-        for reduction, cells in self.totals.items():
-            out.emit(*(s.Get(result, cell) for result, cell in zip(reduction.results, cells, strict=True)))
-        return out.body
+        return [*out.body, *results_from(self.loop, self.totals)]
 
     def _sequence(self, body: s.Body) -> None:
         region: s.Body = []
@@ -164,9 +163,9 @@ class _Group:
         needed = set(subvalues(all_operands(later)))
         kept = [result for statement in body for result in results(statement) if result in needed]
         local = defined_in(body)
-        reloaded = [each for each in subvalues(all_operands(body)) if each in self.private and each.detail not in local]
+        reloaded = [each for each in temps_in(all_operands(body)) if each in self.private and each not in local]
         body = [*(each for value in reloaded for each in self._load(value)), *body]
-        self._spread([*body, *(self._store(value, value) for value in kept)])
+        self._emit_region([*body, *(self._store(value, value) for value in kept)])
         for value in kept:
             if self.uniformity.is_uniform(value):
                 self.out.emit(*self._load(value))
@@ -180,45 +179,38 @@ class _Group:
             if isinstance(statement, s.Pin):
                 pins.append(statement)
             elif isinstance(statement, s.Let | s.Load | s.Check) and all(
-                map(self.uniformity.is_uniform, operands(statement))
+                map(self.uniformity.is_uniform, [*operands(statement), *results(statement)])
             ):
                 self.out.emit(statement)
             else:
                 return pins + body[position:]
         return []
 
-    def _spread(self, body: s.Body) -> None:
-        used = dict.fromkeys(each.reduction for each in walk(body) if isinstance(each, s.Reduce | s.Peek))
-        own = {each: replace(each, results=tuple(temp(value.type) for value in each.results)) for each in used}
+    def _emit_region(self, body: s.Body) -> None:
+        used = tuple(dict.fromkeys(each.reduction for each in walk(body) if isinstance(each, s.Reduce | s.Peek)))
+        cells = [cell for each in used for cell in self.totals[each]]
+        initial, results = tuple(self.out.get_all(cells)), tuple(Temp(cell.type) for cell in cells)
+        region = replace(self.loop, kind="region", body=body, reductions=used, initial=initial, results=results)
+        cloner = Cloner()
+        self.out.emit(*cloner.body([region]))
+        self.out.set_all(cells, [cloner.values(result) for result in region.results])
 
-        def localise(statement: s.Statement) -> s.Body | None:
-            if isinstance(statement, s.Reduce | s.Peek):
-                return [replace(statement, reduction=own[statement.reduction])]
-            return None
-
-        initial = tuple(value for each in used for value in self.out.get_all(self.totals[each]))
-        body = rewrite(body, localise)
-        self.out.emit(replace(self.loop, kind="region", reductions=tuple(own.values()), initial=initial, body=body))
-        for reduction, part in own.items():
-            self.out.set_all(self.totals[reduction], part.results)
-
-    def _access(self, value: Value) -> Access:
+    def _access(self, value: Temp) -> Access:
         if value not in self.arrays:
             is_shared = self.uniformity.is_uniform(value)
             count, index = (ops.ONE, ops.ZERO) if is_shared else (self.loop.count, self.loop.index)
-            origin, pointer, stored = Origin(value.detail.name, "allocation"), temp(POINTER), _stored(value.type)
+            pointer, stored = (
+                Temp(POINTER, value.name, origin=Origin(value.name, "allocation")),
+                stored_type(value.type),
+            )
             size = ops.mul(ops.minimum(count, _MOST_ITEMS), stored.bytes)
-            self.allocations.append(s.Allocate(pointer, origin, size, zeroed=False))
-            self.arrays[value] = Access(origin, stored, pointer, (count,), (ops.ONE,), (index,))
+            self.allocations.append(s.Allocate(pointer, size, zeroed=False))
+            self.arrays[value] = Access(stored, pointer, (count,), (ops.ONE,), (index,))
         return self.arrays[value]
 
-    def _store(self, temp: Value, value: Value) -> s.Store:
-        return s.Store(self._access(temp).address(), ops.convert(value, _stored(value.type)))
+    def _store(self, temp: Temp, value: Value) -> s.Store:
+        return s.Store(self._access(temp).address(), ops.convert(value, stored_type(value.type)))
 
-    def _load(self, value: Value) -> s.Body:
-        loaded = temp(_stored(value.type))
+    def _load(self, value: Temp) -> s.Body:
+        loaded = Temp(stored_type(value.type))
         return [s.Load(loaded, self._access(value).address()), s.Let(value, ops.convert(loaded, value.type))]
-
-
-def _stored(type: Type) -> Type:
-    return U8 if type.is_bool else type

@@ -2,36 +2,56 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from itertools import compress
+from typing import TypeVar
 
-from msimd_build.compiler.tree import statements as s
-from msimd_build.compiler.tree.values import Value
-from msimd_build.compiler.tree.walk import operands, rewrite, walk
+from msimd_build.compiler.ir import statements as s
+from msimd_build.compiler.ir.values import Value
+from msimd_build.compiler.ir.walk import escapes, operands, passed, rewrite, walk
 
 Need = Value | s.Cell
+Item = TypeVar("Item")
 
 
 def remove_dead_code(function: s.Function) -> s.Function:
     live = _live(function)
     labels: dict[s.Label, s.Label] = {}
 
-    def pruned(label: s.Label) -> s.Label:
-        return labels.setdefault(label, s.Label(tuple(value for value in label.values if value in live)))
+    def kept(label: s.Label, items: tuple[Item, ...]) -> tuple[Item, ...]:
+        return tuple(compress(items, map(live.__contains__, label.values)))
 
-    def kept(label: s.Label, values: tuple[Value, ...]) -> tuple[Value, ...]:
-        return tuple(value for temp, value in zip(label.values, values, strict=True) if temp in live)
+    def pruned(label: s.Label) -> s.Label:
+        return labels.setdefault(label, s.Label(kept(label, label.values)))
 
     def prune(statement: s.Statement) -> s.Body | None:
         match statement:
-            case s.Pin(product) | s.Let(product) | s.Load(product) | s.Get(product) | s.Reserve(product):
-                return None if product in live and (product.args or not isinstance(statement, s.Pin)) else []
+            case (
+                s.Pin(product)
+                | s.Let(product)
+                | s.Load(product)
+                | s.Get(product)
+                | s.Reserve(product)
+                | s.Peek(product)
+            ):
+                return None if product in live else []
             case s.Set(cell):
                 return None if cell in live else []
             case s.If(_, [], []):
                 return []
+            case s.For(kind="range", body=[] | [s.Jump()]) if live.isdisjoint(statement.results) and not escapes(
+                [statement]
+            ):
+                return []
+            case s.Jump(label) | s.Loop(label) | s.For(label=label) | s.Block(label) if live.issuperset(label.values):
+                return None
             case s.Jump(label, values):
                 return [replace(statement, label=pruned(label), values=kept(label, values))]
-            case s.Loop(label, initial) | s.For(label, initial):
+            case s.Loop(label, initial):
                 return [replace(statement, label=pruned(label), initial=kept(label, initial))]
+            case s.For(label=label, initial=initial, results=results):
+                return [
+                    replace(statement, label=pruned(label), initial=kept(label, initial), results=kept(label, results))
+                ]
             case s.Block(label):
                 return [replace(statement, label=pruned(label))]
         return None
@@ -50,10 +70,12 @@ def _live(function: s.Function) -> set[Need]:
                 feeds[product] += operands(statement)
             case s.Get(result, cell):
                 feeds[result].append(cell)
-            case s.Jump(label, values) | s.Loop(label, values) | s.For(label, values):
-                for temp, value in zip(label.values, values, strict=True):
+            case s.Jump(label) | s.Loop(label) | s.For(label=label):
+                for temp, value in passed(statement):
                     feeds[temp].append(value)
-                pending += operands(statement)[len(values) :]
+                pending += operands(statement)[len(label.values) :]
+            case s.Map(label=label):
+                pending += [*operands(statement), *label.values]
             case _:
                 pending += operands(statement)
     live: set[Need] = set()

@@ -3,21 +3,20 @@
 from collections import Counter
 from dataclasses import replace
 
-from msimd_build.compiler.tree import ops
-from msimd_build.compiler.tree import statements as s
-from msimd_build.compiler.tree.builder import Builder
-from msimd_build.compiler.tree.folding import const
-from msimd_build.compiler.tree.types import I64
-from msimd_build.compiler.tree.values import Value, subvalues, temp
-from msimd_build.compiler.tree.walk import all_operands, contains, defined_in, rewrite, rewrite_values
-
-# A shorter row would leave most of a register empty.
-_SHORTEST_ROW = 8
+from msimd_build.compiler.analyses.ranges import range_of
+from msimd_build.compiler.cost import general as cost
+from msimd_build.compiler.ir import ops
+from msimd_build.compiler.ir import statements as s
+from msimd_build.compiler.ir.builder import Builder
+from msimd_build.compiler.ir.folding import const
+from msimd_build.compiler.ir.types import I64
+from msimd_build.compiler.ir.values import Temp, Value, subvalues
+from msimd_build.compiler.ir.walk import all_operands, contains, defined_in, rewrite, rewrite_values
 
 
 def shape_regions(function: s.Function) -> s.Function:
     def shape(statement: s.Statement) -> s.Body | None:
-        if not isinstance(statement, s.Spread) or statement.kind != "region":
+        if not isinstance(statement, s.For) or statement.kind != "region":
             return None
         region = _trimmed(statement)
         return _alone(region) or _by_rows(region) or [region]
@@ -25,28 +24,28 @@ def shape_regions(function: s.Function) -> s.Function:
     return replace(function, body=rewrite(function.body, shape))
 
 
-def _by_rows(region: s.Spread) -> s.Body | None:
+def _by_rows(region: s.For) -> s.Body | None:
     """With a loop for each row, `t // 16` is uniform and `t % 16` is linear, so tiles are not gathered."""
     addresses = [value for value in subvalues(all_operands(region.body)) if value.op == "element"]
     lengths = Counter(_row_length(value, region.index) for value in subvalues(addresses))
-    length = max((each for each in lengths if each >= _SHORTEST_ROW), key=lengths.__getitem__, default=0)
+    length = max((each for each in lengths if each >= cost.SHORTEST_ROW), key=lengths.__getitem__, default=0)
     # A stated width and a reduction's order both tie each work-item to its lane.
     if not length or region.width or region.reductions:
         return None
     out = Builder()
     out.site = region.site
-    row = temp(I64, "row", (0, region.index.detail.bounds[1] // length))
-    column = temp(I64, region.index.detail.name, (0, length - 1))
+    row = Temp(I64, "row", (0, range_of(region.index)[1] // length))
+    column = Temp(I64, region.index.name, (0, length - 1))
     first = ops.mul(row, length)
-    known = {region.index: ops.add(first, column)}
+    known: dict[Value, Value] = {region.index: ops.add(first, column)}
     for value in subvalues(all_operands(region.body)):
         if _row_length(value, region.index) == length:
             known[value] = row if value.op in ("quot", "shr") else column
-    is_whole = region.count.op == "const" and region.count.detail % length == 0
+    is_whole = region.count.op == "const" and region.count.constant % length == 0
     count = const(I64, length) if is_whole else ops.minimum(ops.sub(region.count, first), length)
     rows = ops.add(ops.quot(region.count, length), ops.convert(ops.gt(ops.apply("rem", region.count, length), 0), I64))
     with out.count(ops.ZERO, rows, row, final=True):
-        out.emit(replace(region, index=column, count=count, body=rewrite_values(region.body, ops.Rewriter(known))))
+        out.emit(replace(region, index=column, stop=count, body=rewrite_values(region.body, ops.Rewriter(known))))
     return out.body
 
 
@@ -54,7 +53,7 @@ def _row_length(value: Value, index: Value) -> int:
     """n, if the value is `index // n` or `index % n`. Otherwise 0."""
     if len(value.args) != 2 or value.args[0] is not index or value.args[1].op != "const":
         return 0
-    number: int = value.args[1].detail
+    number: int = value.args[1].constant
     match value.op:
         case "quot" | "rem":
             return number
@@ -65,15 +64,15 @@ def _row_length(value: Value, index: Value) -> int:
     return 0
 
 
-def _trimmed(region: s.Spread) -> s.Spread:
+def _trimmed(region: s.For) -> s.For:
     """If all the work is under `t < n`, the loop can stop at n."""
     match _guarded(region):
         case s.If(Value("lt", (region.index, bound)), work) if _is_invariant(bound, region):
-            return replace(region, count=ops.maximum(ops.minimum(region.count, bound), 0), body=work)
+            return replace(region, stop=ops.maximum(ops.minimum(region.count, bound), 0), body=work)
     return region
 
 
-def _alone(region: s.Spread) -> s.Body | None:
+def _alone(region: s.For) -> s.Body | None:
     """If all the work is under `t == n`, it needs no loop."""
     match _guarded(region):
         case s.If(Value("eq", (region.index, chosen) | (chosen, region.index)), work) if _is_invariant(chosen, region):
@@ -82,12 +81,12 @@ def _alone(region: s.Spread) -> s.Body | None:
     return None
 
 
-def _guarded(region: s.Spread) -> s.If | None:
+def _guarded(region: s.For) -> s.If | None:
     match [each for each in region.body if not isinstance(each, s.Pin)]:
         case [s.If(otherwise=[]) as branch]:
             return branch
     return None
 
 
-def _is_invariant(value: Value, region: s.Spread) -> bool:
+def _is_invariant(value: Value, region: s.For) -> bool:
     return value.temps.isdisjoint(defined_in([region]))

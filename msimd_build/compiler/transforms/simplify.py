@@ -1,15 +1,19 @@
 """Removes branches, checks and loads whose outcome is known from what ran before them."""
 
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
-from msimd_build.compiler.analyses.ranges import decide
-from msimd_build.compiler.tree import ops
-from msimd_build.compiler.tree import statements as s
-from msimd_build.compiler.tree.folding import const
-from msimd_build.compiler.tree.memory import Access
-from msimd_build.compiler.tree.values import DEEPEST, Value
-from msimd_build.compiler.tree.walk import contains, terminates, walk, with_bodies, with_operands, written_in
+from msimd_build.compiler.analyses.elements import may_be_one_element
+from msimd_build.compiler.analyses.ranges import decide, fits, range_of
+from msimd_build.compiler.ir import ops
+from msimd_build.compiler.ir import statements as s
+from msimd_build.compiler.ir.details import Origin
+from msimd_build.compiler.ir.folding import const
+from msimd_build.compiler.ir.memory import Access, origin_of
+from msimd_build.compiler.ir.values import DEEPEST, Temp, Value
+from msimd_build.compiler.ir.walk import contains, jumps_to, terminates, with_bodies, with_operands, written_in
 
 _MOST_REMEMBERED = 500
 _Held = TypeVar("_Held")
@@ -29,8 +33,19 @@ def simplified(body: s.Body) -> s.Body:
 
 
 def by_ranges(value: Value) -> Value | None:
-    outcome = decide(value)
-    return None if outcome is None else const(value.type, outcome)
+    if (outcome := decide(value)) is not None:
+        return const(value.type, outcome)
+    match value:
+        case Value("min" | "max" as op, (a, b)) if value.type.is_integer:
+            for low, high in ((a, b), (b, a)):
+                if range_of(low)[1] <= range_of(high)[0]:
+                    return low if op == "min" else high
+        case Value("convert", (Value("convert", (source,)) as middle,)) if (
+            source.type.is_integer and middle.type.is_integer
+        ):
+            cuts_more = value.type.is_integer and value.type.bits <= middle.type.bits
+            return ops.convert(source, value.type) if cuts_more or fits(source, middle.type) else None
+    return None
 
 
 @dataclass
@@ -53,11 +68,12 @@ class _Known:
                 return const(condition.type, self.conditions[condition])
         return condition
 
-    def forget_effects(self, body: s.Body) -> None:
-        if contains(body, s.Barrier):
-            self.memory = {}
-        for origin in written_in(body):
-            self.memory = {at: held for at, held in self.memory.items() if not origin.may_overlap(at.detail.origin)}
+    def forget(self, written: Iterable[Origin | None]) -> None:
+        """None stands for a barrier, after which any array may have changed."""
+        for origin in dict.fromkeys(written) if self.memory else ():
+            self.memory = {
+                at: held for at, held in self.memory.items() if origin and not origin.may_overlap(origin_of(at))
+            }
 
 
 def _remember(table: dict[Value, _Held], key: Value, held: _Held) -> None:
@@ -67,8 +83,10 @@ def _remember(table: dict[Value, _Held], key: Value, held: _Held) -> None:
 
 
 class _Simplifier:
-    def __init__(self, replacements: dict[Value, Value] | None = None) -> None:
-        self.values = ops.Rewriter(replacements, by_ranges)
+    def __init__(self) -> None:
+        self.values = ops.Rewriter(rule=by_ranges)
+        self.written: list[Origin | None] = []  # by the code so far
+        self.jumps: Counter[s.Label] = Counter()
 
     def sequence(self, body: s.Body, known: _Known) -> s.Body:
         result: s.Body = []
@@ -78,11 +96,25 @@ class _Simplifier:
                 break
         return result
 
-    def _define(self, temp: Value, value: Value) -> s.Body:
+    def _define(self, temp: Temp, value: Value) -> s.Body:
         if value.depth > DEEPEST:
-            return [s.Let(temp, value)]
+            return [self._let(s.Let(temp, value))]
         self.values.known[temp] = value
         return []
+
+    def _let(self, let: s.Let) -> s.Let:
+        return (
+            replace(let, result=self._bounded(let.result, *range_of(let.value))) if let.value.type.is_integer else let
+        )
+
+    def _bounded(self, temp: Temp, low: int, high: int) -> Temp:
+        """Another temp, if that says more."""
+        least, most = range_of(temp)
+        if low > least or high < most:
+            self.values.known[temp] = temp = Temp(
+                temp.type, temp.name, (max(low, least), max(low, least, min(high, most)))
+            )
+        return temp
 
     def _statement(self, statement: s.Statement, known: _Known) -> s.Body:
         match statement:
@@ -95,34 +127,43 @@ class _Simplifier:
                     return self._define(result, held)
                 _remember(known.memory, address, result)
             case s.Store(address, value):
-                known.forget_effects([statement])
+                self.written.append(origin_of(address))
+                known.memory = {at: held for at, held in known.memory.items() if not may_be_one_element(at, address)}
                 _remember(known.memory, address, value)
             case s.If():
                 return self._branch(statement, known)
             case s.Block(serial=False):
                 return self._block(statement, known)
-            case s.Block(serial=True):
-                # Its label's values are temps of its own body, and later code must go on using those.
-                known.forget_effects([statement])
-                return [replace(statement, body=_Simplifier(self.values.known).sequence(statement.body, known.copy()))]
-            case s.Pin() | s.Let() | s.Jump() | s.Reduce():
+            case s.Let():
+                return [self._let(statement)]
+            case s.Jump(label):
+                self.jumps[label] += 1
+            case s.Pin() | s.Reduce():
                 pass
             case _:
-                known.forget_effects([statement])
+                if isinstance(statement, s.For):
+                    ends = range_of(statement.start)[0], range_of(statement.stop)[1] - 1
+                    statement.index = self._bounded(statement.index, *ends)
+                self._note_effects(statement, known)
                 return [with_bodies(statement, lambda body: self.sequence(body, known.copy()))]
         return [statement]
+
+    def _note_effects(self, statement: s.Statement, known: _Known) -> None:
+        written = [*written_in([statement]), *[None] * contains([statement], s.Barrier)]
+        self.written += written
+        known.forget(written)
 
     def _branch(self, branch: s.If, known: _Known) -> s.Body:
         condition = known.settle(branch.condition)
         if condition.op == "const":
             return self.sequence(branch.then if condition.detail else branch.otherwise, known)
-        arms = []
+        arms, start = [], len(self.written)
         for arm, outcome in ((branch.then, True), (branch.otherwise, False)):
             inside = known.copy()
             inside.assume(condition, outcome)
             arms.append(self.sequence(arm, inside))
         then, otherwise = arms
-        known.forget_effects(then + otherwise)
+        known.forget(self.written[start:])
         if terminates(then) != terminates(otherwise):
             known.assume(condition, terminates(otherwise))
         match [each for each in then if not isinstance(each, s.Pin)]:
@@ -131,20 +172,31 @@ class _Simplifier:
         return [replace(branch, then=then, otherwise=otherwise)]
 
     def _block(self, block: s.Block, known: _Known) -> s.Body:
-        inside = known.copy()
+        inside, start, label = known.copy(), len(self.written), block.label
         body = self.sequence(block.body, inside)
-        jumps = [each for each in walk(body) if isinstance(each, s.Jump) and each.label is block.label]
-        if jumps != body[-1:] or not jumps:
-            known.forget_effects(body)
-            return [replace(block, body=body)]
+        last = body[-1] if body else None
+        if self.jumps[label] != 1 or not isinstance(last, s.Jump) or last.label is not label:
+            known.forget(self.written[start:])
+            body = body if label.values else _falling_through(body, label)
+            return [replace(block, body=body)] if label.values or jumps_to(label, body) else body
         known.conditions, known.memory = inside.conditions, inside.memory
-        pairs = zip(block.label.values, jumps[0].values, strict=True)
+        pairs = zip(label.values, last.values, strict=True)
         return body[:-1] + [each for temp, value in pairs for each in self._define(temp, value)]
+
+
+def _falling_through(body: s.Body, label: s.Label) -> s.Body:
+    """Without the jumps to the label that control would reach anyway."""
+    match body:
+        case [*before, s.Jump() as jump] if jump.label is label:
+            return before
+        case [*before, s.If() as branch]:
+            return [*before, with_bodies(branch, lambda arm: _falling_through(arm, label))]
+    return body
 
 
 def _table_item(address: Value) -> Value | None:
     access = Access.of(address)
     position = access.position().constant
-    if access.pointer.op != "table" or position is None or not 0 <= position < len(access.pointer.detail.items):
+    if not access.table or position is None or not 0 <= position < len(access.table.items):
         return None
-    return ops.convert(access.pointer.detail.items[position], access.element)
+    return const(access.element, access.table.items[position])

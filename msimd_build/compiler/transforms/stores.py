@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from msimd_build.compiler.tree import statements as s
-from msimd_build.compiler.tree.values import temp
-from msimd_build.compiler.tree.walk import rewrite
+from msimd_build.compiler.ir import statements as s
+from msimd_build.compiler.ir.values import Temp
+from msimd_build.compiler.ir.walk import rewrite
 
 
 def merge_stores(function: s.Function) -> s.Function:
@@ -14,7 +14,7 @@ def merge_stores(function: s.Function) -> s.Function:
 def _merge(statement: s.Statement) -> s.Body | None:
     match statement:
         case s.If(_, [*then, s.Store() as yes], [*otherwise, s.Store() as no]) if yes.address is no.address:
-            label = s.Label((temp(yes.value.type, "stored"),))
+            label = s.Label((Temp(yes.value.type, "stored"),))
             then, otherwise = [*then, s.Jump(label, (yes.value,))], [*otherwise, s.Jump(label, (no.value,))]
             branch = replace(statement, then=then, otherwise=otherwise)
             return [s.Block(label, [branch], site=statement.site), replace(yes, value=label.values[0])]

@@ -2,60 +2,44 @@
 
 from dataclasses import replace
 
-from msimd_build.compiler.tree import ops
-from msimd_build.compiler.tree import statements as s
-from msimd_build.compiler.tree.folding import const
-from msimd_build.compiler.tree.types import I64
-from msimd_build.compiler.tree.values import Value, subvalues, temp
-from msimd_build.compiler.tree.walk import LOOPS, all_operands, contains, results, rewrite, walk, with_operands
-
-_MOST_TRIPS = 16
-_MOST_VALUES = 400
-_MOST_STATEMENTS = 1_000
+from msimd_build.compiler.cost import general as cost
+from msimd_build.compiler.ir import statements as s
+from msimd_build.compiler.ir.cloning import Cloner
+from msimd_build.compiler.ir.folding import const
+from msimd_build.compiler.ir.types import I64
+from msimd_build.compiler.ir.values import Value, subvalues
+from msimd_build.compiler.ir.walk import LOOPS, all_operands, contains, rewrite, walk
 
 
 def unroll(function: s.Function) -> s.Function:
-    return replace(function, body=rewrite(function.body, _unroll))
+    return replace(function, body=unrolled(function.body))
+
+
+def unrolled(body: s.Body) -> s.Body:
+    return rewrite(body, _unroll)
 
 
 def _unroll(loop: s.Statement) -> s.Body | None:
-    if not isinstance(loop, s.For) or loop.start.op != "const" or loop.stop.op != "const":
+    if not isinstance(loop, s.For) or loop.kind != "range" or loop.start.op != "const" or loop.stop.op != "const":
         return None
-    trips = max(0, loop.stop.detail - loop.start.detail)
+    indices = range(loop.start.constant, loop.stop.constant)
+    trips = max(indices.stop - indices.start, 0)
     # A copy of a convergent operation would be another place for lanes to meet.
-    if trips > _MOST_TRIPS or contains(loop.body, *LOOPS, s.Barrier, s.LaneOperation, s.Allocate):
+    if trips > cost.MOST_UNROLLED_TRIPS or contains(loop.body, *LOOPS, s.Barrier, s.LaneOperation, s.Allocate):
         return None
-    if trips * sum(value.op not in ("const", "temp") for value in subvalues(all_operands(loop.body))) > _MOST_VALUES:
+    if trips * sum(map(cost.size, subvalues(all_operands(loop.body)))) > cost.MOST_UNROLLED_SIZE:
         return None
-    if trips * sum(1 for _ in walk(loop.body)) > _MOST_STATEMENTS:
+    if trips * sum(1 for _ in walk(loop.body)) > cost.MOST_UNROLLED_STATEMENTS:
         return None
     body: s.Body = []
-    carried = loop.initial
-    for trip in range(trips):
-        following = s.Label(tuple(map(_another, loop.label.values)))
-        known = dict(zip(loop.label.values, carried, strict=True)) | {loop.index: const(I64, loop.start.detail + trip)}
-        body.append(s.Block(following, _copy(loop.body, known, {loop.label: following})))
+    carried: tuple[Value, ...] = loop.initial
+    for index in indices:
+        following = s.Label(tuple(value.another() for value in loop.label.values))
+        known: dict[Value, Value] = {
+            loop.index: const(I64, index),
+            **dict(zip(loop.label.values, carried, strict=True)),
+        }
+        body.append(s.Block(following, Cloner(known, {loop.label: following}).body(loop.body), site=loop.site))
         carried = following.values
-    return [*body, s.Block(loop.label, [s.Jump(loop.label, carried)]), *loop.done]
-
-
-def _another(value: Value) -> Value:
-    return temp(value.type, value.detail.name, value.detail.bounds)
-
-
-def _copy(body: s.Body, known: dict[Value, Value], labels: dict[s.Label, s.Label]) -> s.Body:
-    for statement in walk(body):
-        known |= {result: _another(result) for result in results(statement)}
-        if isinstance(statement, s.Block):
-            labels[statement.label] = s.Label(tuple(known[value] for value in statement.label.values))
-    values = ops.Rewriter(known)
-
-    def rename(statement: s.Statement) -> s.Body:
-        statement = with_operands(statement, values)
-        if isinstance(statement, s.Block | s.Jump):
-            statement.label = labels.get(statement.label, statement.label)
-        elif isinstance(statement, s.Let | s.Load | s.Peek | s.Call) and statement.result:
-            statement.result = known[statement.result]
-        return [statement]
-
-    return rewrite(body, rename)
+    end = s.Label(loop.results)
+    return [*body, s.Block(end, [s.Jump(end, carried)], site=loop.site)]

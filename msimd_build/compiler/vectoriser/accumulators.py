@@ -5,17 +5,17 @@ from collections.abc import Sequence
 from functools import reduce
 
 from msimd_build.compiler.analyses.ranges import fits, range_of
+from msimd_build.compiler.ir import ops, vectors
+from msimd_build.compiler.ir import statements as s
+from msimd_build.compiler.ir.builder import Builder
+from msimd_build.compiler.ir.folding import const
+from msimd_build.compiler.ir.reductions import combine, identities, identity
+from msimd_build.compiler.ir.types import I32, Shape, Type
+from msimd_build.compiler.ir.values import Value
+from msimd_build.compiler.ir.walk import walk
 from msimd_build.compiler.machine import Machine
-from msimd_build.compiler.tree import ops, vectors
-from msimd_build.compiler.tree import statements as s
-from msimd_build.compiler.tree.builder import Builder
-from msimd_build.compiler.tree.folding import const
-from msimd_build.compiler.tree.reductions import combine, identity
-from msimd_build.compiler.tree.types import I32, Shape, Type
-from msimd_build.compiler.tree.values import Value
-from msimd_build.compiler.tree.walk import walk
-from msimd_build.compiler.vectoriser.tuning import popcounts, sums
-from msimd_build.compiler.vectoriser.tuning.narrowing import type_holding
+from msimd_build.compiler.tuning.narrowing import type_holding
+from msimd_build.compiler.vectoriser.idioms import popcounts, sums
 
 
 class Accumulator:
@@ -32,6 +32,9 @@ class Accumulator:
         raise NotImplementedError
 
     def peek(self) -> Value:
+        raise NotImplementedError
+
+    def scan(self, terms: Value, mask: Value) -> Value:
         raise NotImplementedError
 
     def end_iteration(self, index: Value) -> None:
@@ -59,7 +62,7 @@ class Lanes:
         out.set(self.cells[merged.type], self.combine(out.get(self.cells[merged.type]), merged))
 
     def total(self, out: Builder) -> Value:
-        op, type = self.reduction.op, self.reduction.results[0].type
+        op, type = self.reduction.op, self.reduction.type
         total = identity(op, type)
         for held in out.get_all(list(self.cells.values())):
             if held.type.shape:
@@ -77,7 +80,7 @@ class Unordered(Accumulator):
     def __init__(self, out: Builder, reduction: s.Reduction, shape: Shape, lanes: Lanes, machine: Machine) -> None:
         super().__init__(out, reduction, shape)
         self.lanes, self.machine = lanes, machine
-        self.adders = popcounts.Adders(self.setup, out, reduction.results[0].type)
+        self.adders = popcounts.Adders(self.setup, out, reduction.type)
         self.cells: dict[Type, s.Cell] = {}
 
     def _so_far(self, type: Type) -> Value:
@@ -120,37 +123,63 @@ class Unordered(Accumulator):
 
 
 class Extreme(Accumulator):
-    """A float `min` or `max` on x86, whose instruction minds neither NaN nor the sign of zero. Those are kept apart."""
+    """A float `min` or `max`, whose order counts only among zeros and, if they replace it, NaNs.
 
-    def __init__(self, out: Builder, reduction: s.Reduction, shape: Shape, total: s.Cell) -> None:
+    Lanes keep their own extremes until a vector has such a value. That vector is then combined in order.
+    """
+
+    def __init__(self, out: Builder, reduction: s.Reduction, shape: Shape, total: list[s.Cell]) -> None:
         super().__init__(out, reduction, shape)
-        self.total = total
-        self.nothing = identity(reduction.op, total.type.shaped(Shape(shape.lanes)))
-        self.extreme = self.setup.cell(self.nothing)
-        self.signs = self.setup.cell(ops.bitcast(self.nothing, total.type.as_unsigned()))
-        self.is_number = self.setup.cell(ops.eq(self.nothing, self.nothing))
+        self.total, self.register = total, Shape(shape.lanes)
+        self.own = [s.Cell(type.shaped(shape)) for type in reduction.types]  # what this vector of iterations comes to
+        self.lanes = [self.setup.cell(value) for value in self._nothing(self.register)]
+        self.zero = self.setup.cell(self._zero_if_it_counts(self.setup.get(total[0])))
 
-    def _roughly(self, a: Value, b: Value) -> Value:
-        return ops.apply(self.reduction.op, a, b, mode="fast")
+    def _nothing(self, shape: Shape) -> list[Value]:
+        return [vectors.splat(value, shape) for value in identities(self.reduction)]
+
+    def _combine(self, a: Sequence[Value], b: Sequence[Value]) -> list[Value]:
+        return combine(self.reduction, a, b)
+
+    def _zero_if_it_counts(self, so_far: Value) -> Value:
+        """Otherwise NaN, which no lane equals."""
+        is_max = self.reduction.op.endswith("max")
+        if self.reduction.op.startswith("last"):
+            counts = ops.not_(ops.gt(so_far, 0) if is_max else ops.lt(so_far, 0))
+        else:
+            counts = ops.lt(so_far, 0) if is_max else ops.gt(so_far, 0)
+        return vectors.splat(ops.select(counts, const(so_far.type, 0), math.nan), self.register)
+
+    def begin_iteration(self) -> None:
+        self.out.set_all(self.own, self._nothing(self.shape))
 
     def update(self, values: Sequence[Value], mask: Value) -> None:
-        out, (value,) = self.out, values
-        parts = vectors.parts(ops.select(mask, value, self.nothing.detail))
-        out.set(self.extreme, self._roughly(out.get(self.extreme), ops.balanced(self._roughly, parts)))
-        # The greatest is negative if all are, and the least if any is.
-        sign = ops.and_ if self.reduction.op == "max" else ops.or_
-        out.set(self.signs, reduce(sign, [ops.bitcast(part, self.signs.type) for part in parts], out.get(self.signs)))
-        out.set(self.is_number, reduce(ops.and_, [ops.eq(part, part) for part in parts], out.get(self.is_number)))
+        before = self.out.get_all(self.own)
+        pairs = zip(self._combine(before, values), before, strict=True)
+        self.out.set_all(self.own, [ops.select(mask, new, old) for new, old in pairs])
+
+    def end_iteration(self, index: Value) -> None:
+        out, own = self.out, self.out.get_all(self.own)
+        parts = [list(part) for part in zip(*map(vectors.parts, own), strict=True)]
+        while len(parts) > 1:
+            parts = [self._combine(a, b) for a, b in zip(parts[::2], parts[1::2], strict=True)]
+        (merged,) = parts
+        needs_order = reduce(ops.or_, merged[1:], ops.eq(merged[0], out.get(self.zero)))
+        with out.collect() as in_order:
+            self.finish()
+            out.set_all(
+                self.total, total := self._combine(out.get_all(self.total), vectors.fold_in_order(own, self._combine))
+            )
+            out.set_all([*self.lanes, self.zero], [*self._nothing(self.register), self._zero_if_it_counts(total[0])])
+        with out.collect() as in_lanes:
+            out.set_all(self.lanes, self._combine(out.get_all(self.lanes), merged))
+        out.emit(s.Pin(merged[0]), s.If(vectors.any_lane(needs_order), in_order, in_lanes, unlikely=True))
 
     def finish(self) -> None:
-        out, op = self.out, self.reduction.op
-        sign = ops.and_ if op == "max" else ops.or_
-        extreme, signs = vectors.fold(
-            out.get_all([self.extreme, self.signs]), lambda a, b: [self._roughly(a[0], b[0]), sign(a[1], b[1])]
+        out = self.out
+        out.set_all(
+            self.total, self._combine(out.get_all(self.total), vectors.fold(out.get_all(self.lanes), self._combine))
         )
-        exact = ops.apply("copysign", extreme, ops.bitcast(signs, extreme.type))
-        has_nan = vectors.any_lane(ops.not_(out.get(self.is_number)))
-        out.set(self.total, ops.apply(op, out.get(self.total), ops.select(ops.not_(has_nan), exact, math.nan)))
 
 
 class Best(Accumulator):

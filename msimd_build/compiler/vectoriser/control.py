@@ -4,24 +4,25 @@ Control flow that all the lanes share stays as it is. Where they part, both ways
 jumps ahead is noted as having arrived at the label, and is left out of the masks until control gets there.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 
-from msimd_build.compiler.tree import ops, vectors
-from msimd_build.compiler.tree import statements as s
-from msimd_build.compiler.tree.builder import Builder
-from msimd_build.compiler.tree.folding import const
-from msimd_build.compiler.tree.types import BOOL
-from msimd_build.compiler.tree.values import Value, subvalues, temp
-from msimd_build.compiler.tree.walk import bodies, operands, terminates, walk
+from msimd_build.compiler.cost.targets import costs_of
+from msimd_build.compiler.ir import ops, vectors
+from msimd_build.compiler.ir import statements as s
+from msimd_build.compiler.ir.builder import Builder
+from msimd_build.compiler.ir.folding import const
+from msimd_build.compiler.ir.types import BOOL, Shape
+from msimd_build.compiler.ir.values import Temp, Value, subvalues
+from msimd_build.compiler.ir.walk import bodies, operands, terminates, walk
 from msimd_build.compiler.vectoriser import lane_operations, serial
 from msimd_build.compiler.vectoriser.accumulators import Accumulator
+from msimd_build.compiler.vectoriser.idioms import filters
 from msimd_build.compiler.vectoriser.memory import Memory
 from msimd_build.compiler.vectoriser.widening import Widening
 
-# Code with more operations than this is jumped over when no lane needs it.
-_WORTH_SKIPPING = 24
+Functions = Callable[[s.Function, Shape], s.Function]  # gives the vector form
 
 
 @dataclass(frozen=True)
@@ -51,9 +52,16 @@ class Control:
         memory: Memory,
         accumulators: Mapping[s.Reduction, Accumulator],
         replay: s.Label | None,
+        stop: s.Label | None,
+        functions: Functions,
     ) -> None:
-        """A failed check jumps to `replay`, where scalar code finds the error that `range` would have met first."""
+        """A failed check jumps to `replay`, where scalar code finds the error that `range` would have met first.
+
+        A wrong guess jumps to `stop`.
+        """
+        self.stop = stop
         self.out, self.widen, self.memory, self.accumulators, self.replay = out, widen, memory, accumulators, replay
+        self.functions, self.worth_skipping = functions, costs_of(memory.machine).worth_skipping
         self.uniformity = widen.uniformity
         self.mask = Mask(ops.FALSE)
         self.skip = s.Label()  # where to go when no lane is on
@@ -61,6 +69,7 @@ class Control:
         self.loops: set[s.Label] = set()
         self.absent: dict[s.Label, s.Cell] = {}  # the lanes that have yet to arrive
         self.cells: dict[Value, s.Cell] = {}  # of the labels' varying values
+        self.private: dict[s.Cell, s.Cell] = {}
         self._known_exits: dict[s.Statement, dict[s.Label, bool]] = {}
 
     def run(self, body: s.Body, mask: Mask, unlikely: bool = False) -> None:
@@ -77,16 +86,18 @@ class Control:
             self.mask = replace(self.mask, is_live=True)
 
     def _is_costly(self, body: s.Body) -> bool:
-        statements = list(islice(walk(body), _WORTH_SKIPPING))
+        statements = list(islice(walk(body), self.worth_skipping))
         used = (value for statement in statements for value in operands(statement))
         new = subvalues(used, lambda value: value in self.widen.known or self.uniformity.is_uniform(value))
-        return len(statements) // 2 + len(list(islice(new, _WORTH_SKIPPING))) >= _WORTH_SKIPPING
+        return len(statements) // 2 + len(list(islice(new, self.worth_skipping))) >= self.worth_skipping or any(
+            isinstance(each, s.Call) for each in statements
+        )
 
     def _sequence(self, body: s.Body) -> None:
         self.memory.plan(body)
         for position, statement in enumerate(body):
             self.out.site = statement.site or self.out.site
-            if not self.mask.is_live and self._is_costly(body[position : position + _WORTH_SKIPPING]):
+            if not self.mask.is_live and self._is_costly(body[position : position + self.worth_skipping]):
                 self._require_live()
             self._statement(statement)
         if terminates(body) and not terminates(self.out.body):
@@ -107,11 +118,11 @@ class Control:
             case s.Let(result, Value("convert", (Value("temp"),)) as value) if widen.is_varying(result):
                 widen.known[result] = widen(value)  # so that it is still seen to be narrow
             case s.Let(result, value) if widen.is_varying(result):
-                widen.known[result] = temp(result.type.shaped(widen.shape), result.detail.name, result.detail.bounds)
-                out.emit(s.Let(widen.known[result], widen(value)))
+                widen.known[result] = vector = Temp(result.type.shaped(widen.shape), result.name, result.bounds)
+                out.emit(s.Let(vector, widen(value)))
             case s.Let(result):
                 # An inner loop's index passes its bounds once every lane has left, and a divisor may rely on them.
-                if result.detail.bounds and self.uniformity.is_uniform(result):
+                if result.bounds and self.uniformity.is_uniform(result):
                     self._require_live()
                 out.emit(statement)
             case s.Load() | s.Store():
@@ -123,14 +134,26 @@ class Control:
             case s.If():
                 self._branch(statement)
             case s.Block(serial=True):
-                self.memory.note_stores(statement.body)
-                serial.run(out, widen, statement, self.mask.lanes())
+                self._serial(statement)
             case s.Block():
                 self._block(statement)
             case s.Loop():
                 self._loop(statement)
             case s.Jump():
                 self._jump(statement)
+            case s.Call((result,), callee, arguments) if widen.is_varying(result):
+                widen.known[result] = vector = Temp(result.type.shaped(widen.shape), result.name)
+                out.emit(s.Call((vector,), self.functions(callee, widen.shape), tuple(map(widen, arguments))))
+            case s.Call():
+                out.emit(statement)
+            case s.Get(result, cell):
+                widen.known[result] = out.get(self._own(cell))
+            case s.Set(cell, value) if cell in self.private:
+                out.set(self._own(cell), ops.select(self.mask.lanes(), widen(value), out.get(self._own(cell))))
+            case s.Set(cell, value):  # its first, before which no lane has anything to keep
+                out.set(self._own(cell), widen(value))
+            case s.Scan(result, reduction, value):
+                widen.known[result] = self.accumulators[reduction].scan(widen(value), self.mask.lanes())
             case s.Reduce(reduction, values):
                 self.accumulators[reduction].update([widen(value) for value in values], self.mask.lanes())
             case s.Peek(result, reduction):
@@ -140,11 +163,28 @@ class Control:
             case _:
                 raise AssertionError(f"{type(statement).__name__} inside a vector loop")
 
+    def _serial(self, block: s.Block) -> None:
+        out, machine = self.out, self.memory.machine
+        self.memory.note_stores(block.body)
+        if not (found := filters.filter_in(block, machine, self.widen)):
+            serial.run(out, self.widen, block, self.mask.lanes())
+            return
+        self.memory.patterns |= dict.fromkeys(found.stores, "compressed")
+        with out.block() as done:
+            filters.append(out, machine, self.widen, found, self.mask.lanes(), done)
+            serial.run(out, self.widen, block, self.mask.lanes())
+
+    def _own(self, cell: s.Cell) -> s.Cell:
+        """With a lane for each iteration."""
+        return cell if cell.type.shape else self.private.setdefault(cell, s.Cell(cell.type.shaped(self.widen.shape)))
+
     def _check(self, check: s.Check) -> None:
         failing = ops.and_(self.mask.lanes(), ops.not_(self.widen(check.condition)))
         is_shared = self.mask.is_live and self.uniformity.is_uniform(check.condition)
         with self.out.when(ops.not_(check.condition) if is_shared else vectors.any_lane(failing), unlikely=True):
-            if self.replay and self.memory.can_replay:
+            if self.stop and check.fault == s.STOP:
+                self.out.jump(self.stop)
+            elif self.replay and self.memory.can_replay:
                 self.out.jump(self.replay)
             else:
                 serial.run(self.out, self.widen, s.Block(s.Label(), [check]), failing)
@@ -182,7 +222,7 @@ class Control:
             self._drop_leavers(loop)
             self.mask = replace(self.mask, is_live=True)  # the back edge sees to it
             self._sequence(loop.body)
-        self.out.emit(s.Loop(shared, initial, body, final=True))
+        self.out.emit(s.Loop(shared, initial, body, final=True, site=loop.site))
 
     def _jump(self, jump: s.Jump) -> None:
         out, label = self.out, jump.label
@@ -221,6 +261,8 @@ class Control:
         """The labels outside the statement that it jumps to, and whether some lanes may go while others stay."""
         if isinstance(statement, s.Jump):
             return {statement.label: False}
+        if isinstance(statement, s.Block) and statement.serial:
+            return {}  # whichever lane leaves takes the whole loop with it
         if statement not in self._known_exits:
             exits: dict[s.Label, bool] = {}
             parts_lanes = self.uniformity.parts_lanes(statement)

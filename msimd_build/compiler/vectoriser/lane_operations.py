@@ -1,12 +1,14 @@
 """Shuffles, sums, scans and votes across the active lanes."""
 
-from msimd_build.compiler.tree import ops, vectors
-from msimd_build.compiler.tree import statements as s
-from msimd_build.compiler.tree.builder import Builder
-from msimd_build.compiler.tree.folding import const
-from msimd_build.compiler.tree.reductions import identity
-from msimd_build.compiler.tree.types import I64, U8
-from msimd_build.compiler.tree.values import Value
+from msimd_build.compiler.ir import ops, vectors
+from msimd_build.compiler.ir import statements as s
+from msimd_build.compiler.ir.builder import Builder
+from msimd_build.compiler.ir.folding import const
+from msimd_build.compiler.ir.memory import stored_type
+from msimd_build.compiler.ir.reductions import identity
+from msimd_build.compiler.ir.types import I64
+from msimd_build.compiler.ir.values import Value
+from msimd_build.compiler.vectoriser.scans import inclusive
 from msimd_build.compiler.vectoriser.serial import spill
 from msimd_build.compiler.vectoriser.widening import Widening
 
@@ -28,19 +30,13 @@ def lower(out: Builder, widen: Widening, operation: s.LaneOperation, mask: Value
 
 
 def _scan(terms: Value) -> Value:
-    """Each step adds what lies 1, 2, 4 … lanes below."""
-    lanes, width = terms.type.vector_shape.lanes, terms.type.vector_shape.width
-    sums = vectors.reshape(terms, width)
-    nothing = identity("add", sums.type)
-    for step in range(width.bit_length() - 1):
-        distance = 1 << step
-        sums = ops.add(sums, vectors.shuffle([nothing, sums], range(width - distance, 2 * width - distance)))
-    return vectors.reshape(sums, lanes)
+    shape = terms.type.vector_shape
+    return vectors.reshape(inclusive("add", vectors.reshape(terms, shape.width)), shape.lanes)
 
 
 def _shuffle(out: Builder, widen: Widening, source: Value, lane: Value) -> Value:
     shape, type = widen.shape, source.type
-    stored = U8 if type.is_bool else type.scalar
+    stored = stored_type(type.scalar)
     chosen = ops.and_(lane, shape.width - 1)
     if widen.uniformity.is_uniform(lane):
         picked = vectors.splat(out.load(stored, ops.offset(spill(out, source), chosen, stored)), shape)

@@ -9,16 +9,13 @@ from collections.abc import Sequence
 from typing import Literal
 
 from msimd_build.compiler.analyses.ranges import range_of
-from msimd_build.compiler.tree import ops, vectors
-from msimd_build.compiler.tree import statements as s
-from msimd_build.compiler.tree.builder import Builder
-from msimd_build.compiler.tree.reductions import identity
-from msimd_build.compiler.tree.types import Shape
-from msimd_build.compiler.tree.values import Value
+from msimd_build.compiler.ir import ops, vectors
+from msimd_build.compiler.ir import statements as s
+from msimd_build.compiler.ir.builder import Builder
+from msimd_build.compiler.ir.reductions import identity, ring_size
+from msimd_build.compiler.ir.types import Shape
+from msimd_build.compiler.ir.values import Value
 from msimd_build.compiler.vectoriser.accumulators import Accumulator
-
-# The size of a ring, whatever the target: four registers of the widest.
-RING_BYTES = 256
 
 Place = Literal["registers", "memory"]
 
@@ -26,9 +23,9 @@ Place = Literal["registers", "memory"]
 class Ring:
     def __init__(self, out: Builder, reduction: s.Reduction, count: Value, lanes: int, spare: int) -> None:
         """`lanes` of its type fill a register, and the loop can `spare` so many registers."""
-        self.op, self.type = reduction.op, reduction.results[0].type
+        self.op, self.type = reduction.op, reduction.type
         # Slots that a short loop never reaches would change nothing.
-        self.size = min(RING_BYTES // self.type.bytes, 1 << max(range_of(count)[1] - 1, 0).bit_length())
+        self.size = min(ring_size(reduction), 1 << max(range_of(count)[1] - 1, 0).bit_length())
         self.shape = Shape(min(lanes, self.size), max(self.size // lanes, 1))
         self.first = out.cell(ops.ZERO)  # an iteration whose slot comes first
         self._slots = out.cell(identity(self.op, self.type.shaped(self.shape)))

@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
-from msimd_build.compiler.tree import ops, vectors
-from msimd_build.compiler.tree import statements as s
-from msimd_build.compiler.tree.builder import Builder
-from msimd_build.compiler.tree.folding import const
-from msimd_build.compiler.tree.types import I64, U8, Type
-from msimd_build.compiler.tree.values import Value, subvalues
-from msimd_build.compiler.tree.walk import all_operands, defined_in, rewrite_values
+from msimd_build.compiler.ir import ops, vectors
+from msimd_build.compiler.ir import statements as s
+from msimd_build.compiler.ir.builder import Builder
+from msimd_build.compiler.ir.cloning import Cloner
+from msimd_build.compiler.ir.folding import const
+from msimd_build.compiler.ir.memory import stored_type
+from msimd_build.compiler.ir.types import I64
+from msimd_build.compiler.ir.values import Value, subvalues
+from msimd_build.compiler.ir.walk import all_operands, defined_in
 from msimd_build.compiler.vectoriser.widening import Widening
 
 _WORD = 64
@@ -32,25 +35,25 @@ def run(out: Builder, widen: Widening, block: s.Block, mask: Value) -> None:
             if stride := widen.uniformity.stride(value):
                 known[value] = ops.add(value, ops.convert(ops.mul(lane, stride), value.type))
             else:
-                stored = _stored(_unextended(value).type)
+                stored = stored_type(_unextended(value).type)
                 known[value] = ops.convert(out.load(stored, ops.offset(inputs[value], lane, stored)), value.type)
-        out.emit(*rewrite_values([block], ops.Rewriter(known)))
+        cloner = Cloner(known)
+        out.emit(*cloner.body([replace(block, serial=False)]))
         for value, slots in outputs.items():
-            out.store(ops.offset(slots, lane, _stored(value.type)), ops.convert(value, _stored(value.type)))
+            out.store(
+                ops.offset(slots, lane, stored_type(value.type)),
+                ops.convert(cloner.values(value), stored_type(value.type)),
+            )
     for value, slots in outputs.items():
-        widen.known[value] = ops.convert(out.load(_stored(value.type).shaped(widen.shape), slots), value.type)
+        widen.known[value] = ops.convert(out.load(stored_type(value.type).shaped(widen.shape), slots), value.type)
 
 
 def spill(out: Builder, vector: Value) -> Value:
     """The address of a copy of the vector."""
-    stored = _stored(vector.type.scalar)
+    stored = stored_type(vector.type.scalar)
     slots = out.reserve(stored, vector.type.vector_shape.width)
     out.store(slots, ops.convert(vector, stored))
     return slots
-
-
-def _stored(type: Type) -> Type:
-    return U8 if type.is_bool else type
 
 
 def _unextended(value: Value) -> Value:

@@ -2,14 +2,18 @@
 
 from collections.abc import Sequence
 
-from msimd_build.compiler.tree import statements as s
-from msimd_build.compiler.tree.values import subvalues
-from msimd_build.compiler.tree.walk import all_operands, contains, escapes, results, with_bodies, written_in
+from msimd_build.compiler.analyses.dependences import Dependence
+from msimd_build.compiler.ir import statements as s
+from msimd_build.compiler.ir.cloning import clone
+from msimd_build.compiler.ir.memory import origin_of
+from msimd_build.compiler.ir.values import subvalues
+from msimd_build.compiler.ir.walk import all_operands, contains, escapes, results, with_bodies, written_in
 
 
-def serialise(body: s.Body, updates: Sequence[tuple[s.Load, s.Store]]) -> s.Body | None:
+def serialise(body: s.Body, updates: Sequence[Dependence]) -> s.Body | None:
     """None if some update cannot be set apart from the code around it."""
-    pending = dict(updates)
+    pending = {each.first.statement: each.second.statement for each in updates}
+    is_one_each = len(pending) == len(updates)
 
     def visit(statements: s.Body) -> s.Body:
         statements = [with_bodies(each, visit) for each in statements]
@@ -24,10 +28,10 @@ def serialise(body: s.Body, updates: Sequence[tuple[s.Load, s.Store]]) -> s.Body
         return statements
 
     serialised = visit(body) if updates else body
-    return None if pending or len(dict(updates)) < len(updates) else serialised
+    return None if pending or not is_one_each else serialised
 
 
-def _wrap(body: s.Body, load: s.Load, store: s.Store) -> s.Body | None:
+def _wrap(body: s.Body, load: s.Load, store: s.Statement) -> s.Body | None:
     first, last = body.index(load), body.index(store)
     between, after = body[first + 1 : last + 1], body[last + 1 :]
     # The load sinks as far as it can, so that what is added to it is still computed in vectors.
@@ -38,10 +42,10 @@ def _wrap(body: s.Body, load: s.Load, store: s.Store) -> s.Body | None:
     needed = set(subvalues(all_operands(after)))
     kept = [result for each in inside for result in results(each) if result in needed]
     label = s.Label(tuple(kept))
-    block = s.Block(label, [*inside, s.Jump(label, label.values)], serial=True, site=store.site)
+    block = s.Block(label, clone([*inside, s.Jump(label, label.values)]), serial=True, site=store.site)
     return [*body[:first], *before, block, *after]
 
 
 def _must_follow(statement: s.Statement, load: s.Load) -> bool:
-    uses = any(load.result.detail in value.temps for value in all_operands([statement]))
-    return uses or any(map(load.address.detail.origin.may_overlap, written_in([statement])))
+    uses = any(load.result in value.temps for value in all_operands([statement]))
+    return uses or any(map(origin_of(load.address).may_overlap, written_in([statement])))

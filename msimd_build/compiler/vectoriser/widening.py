@@ -1,10 +1,10 @@
 """Gives a value's vector form. A uniform or linear value also keeps its scalar form, which is that of lane 0."""
 
 from msimd_build.compiler.analyses.uniformity import Uniformity
-from msimd_build.compiler.tree import ops, vectors
-from msimd_build.compiler.tree.folding import make
-from msimd_build.compiler.tree.types import Shape
-from msimd_build.compiler.tree.values import Value
+from msimd_build.compiler.ir import ops, vectors
+from msimd_build.compiler.ir.folding import make
+from msimd_build.compiler.ir.types import Shape
+from msimd_build.compiler.ir.values import Value
 
 
 class Widening:

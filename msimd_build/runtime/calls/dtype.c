@@ -10,12 +10,16 @@ const msimd_dtype_facts msimd_dtypes[MSIMD_NO_DTYPE] = {
     [MSIMD_U16] = {"uint16", 'u', 2, 0, UINT16_MAX},
     [MSIMD_U32] = {"uint32", 'u', 4, 0, UINT32_MAX},
     [MSIMD_U64] = {"uint64", 'u', 8, 0, UINT64_MAX},
+    [MSIMD_F16] = {"float16", 'f', 2, 0, 0},
+    [MSIMD_BF16] = {"bfloat16", 'f', 2, 0, 0},
     [MSIMD_F32] = {"float32", 'f', 4, 0, 0},
     [MSIMD_F64] = {"float64", 'f', 8, 0, 0},
+    [MSIMD_C64] = {"complex64", 'c', 8, 0, 0},
+    [MSIMD_C128] = {"complex128", 'c', 16, 0, 0},
 };
 
 msimd_dtype msimd_dtype_of_kind(char kind, int64_t size) {
-    int dtype = kind == 'f' ? MSIMD_F32 : kind == 'u' ? MSIMD_U8 : MSIMD_BOOL;
+    int dtype = kind == 'f' ? MSIMD_F16 : kind == 'u' ? MSIMD_U8 : MSIMD_BOOL;
     while (dtype < MSIMD_NO_DTYPE && (msimd_dtypes[dtype].kind != kind || msimd_dtypes[dtype].size != size)) dtype++;
     return (msimd_dtype)dtype;
 }
@@ -34,12 +38,14 @@ char msimd_parse_format(const char *format, bool *swapped) {
     case '@': case '=': case '<': case '>': case '!': case '^': format++;
     }
     if (*format == '1') format++;
+    if (*format == 'Z') return format[1] && !format[2] ? 'c' : 0;
     if (!format[0] || format[1]) return 0;
     switch (*format) {
     case '?': return 'b';
     case 'b': case 'h': case 'i': case 'l': case 'q': case 'n': return 'i';
     case 'B': case 'H': case 'I': case 'L': case 'Q': case 'N': case 'c': return 'u';
     case 'e': case 'f': case 'd': case 'g': return 'f';
+    case 'F': case 'D': case 'G': return 'c';
     default: return 0;
     }
 }

@@ -1,10 +1,7 @@
 /* The path of a call: bind, read, choose, pass, run, convert. */
-#include "invocation.h"
+#include "steps.h"
 
-enum {
-    VALUES_ON_STACK = 12,
-    WORDS_PER_VALUE = 6, /* an Array3D's */
-};
+enum { ARGUMENTS_ON_STACK = 12, WORDS_ON_STACK = 14 * MSIMD_ARRAY_WORDS };
 
 void msimd_detach(msimd_call *call) {
     if (!call->on_worker && !call->caller->detached) call->caller->detached = PyEval_SaveThread();
@@ -13,74 +10,98 @@ void msimd_detach(msimd_call *call) {
 static bool read_arguments(msimd_invocation *self) {
     const msimd_type *types = self->kernel->specialisations->parameters;
     for (int i = 0; i < self->kernel->parameter_count; i++)
-        if (!(msimd_is_array(&types[i]) ? msimd_read_array(self, i) : msimd_read_scalar(self, i))) return false;
+        if (!(msimd_is_array(&types[i]) ? msimd_read_array(self, i) : read_scalar(self, i))) return false;
     return true;
 }
 
 /* Scalars go first, since they may raise, and copying an array may release the GIL. */
 static bool convert_scalars(msimd_invocation *self) {
     for (int i = 0; i < self->kernel->parameter_count; i++)
-        if (!msimd_is_array(&self->chosen->parameters[i]) &&
-            !msimd_pass_scalar(self, i, &self->arguments[i].number.value))
-            return false;
+        if (!msimd_is_array(&self->chosen->parameters[i]) && !pass_scalar(self, i)) return false;
     return true;
 }
 
-static bool run(msimd_invocation *self, msimd_word *words, msimd_word *results) {
+/* Returns the word after the last, or NULL if the call has failed. */
+static msimd_word *pass_arguments(msimd_invocation *self, msimd_word *next) {
     const msimd_type *types = self->chosen->parameters;
-    int count = self->kernel->parameter_count;
-    msimd_word *next = words;
-    for (int i = 0; i < count; i++) {
-        if (!msimd_is_array(&types[i])) *next++ = self->arguments[i].number.value;
-        else if (!(next = msimd_pass_array(self, i, next))) return false;
+    for (int i = 0, count = self->kernel->parameter_count; i < count; i++) {
+        if (msimd_is_array(&types[i])) {
+            if (!pass_array(self, i, (msimd_array *)next)) return NULL;
+            next += MSIMD_ARRAY_WORDS;
+        } else {
+            *next++ = self->arguments[i].number.value;
+            if (types[i].dtype >= MSIMD_C64) *next++ = self->arguments[i].number.imaginary;
+        }
     }
-    bool succeeded = self->chosen->entry(self->call, words, results) == 0;
-    for (int i = 0; i < count; i++)
-        if (types[i].is_output && self->arguments[i].copy)
+    return next;
+}
+
+static bool run(msimd_invocation *self, msimd_word *words) {
+    int32_t status;
+    do {
+        msimd_word *results = pass_arguments(self, words);
+        if (!results) return false;
+        status = self->chosen->entry(self->call, words, results);
+        self->results = results;
+    } while ((self->wants_copies = status == MSIMD_WANTS_COPIES));
+    for (int i = 0; self->call->blocks && i < self->kernel->parameter_count; i++)
+        if (self->chosen->parameters[i].is_output && self->arguments[i].copy)
             msimd_unpack(&self->arguments[i].view, self->arguments[i].copy);
-    return succeeded;
+    return status == 0;
 }
 
 static PyObject *run_and_convert(msimd_invocation *self, msimd_word *words) {
-    msimd_word *results = words + WORDS_PER_VALUE * self->kernel->parameter_count;
     msimd_caller *caller = self->call->caller;
-    bool succeeded = run(self, words, results);
+    bool succeeded = run(self, words);
     if (caller->detached) PyEval_RestoreThread(caller->detached);
     if (msimd_load(&caller->interrupted)) return NULL;
-    if (succeeded) return msimd_convert_results(self, results);
+    if (succeeded) return self->chosen->result->convert(self, self->chosen->result);
     msimd_raise_failure(&self->call->failure);
     return NULL;
 }
 
-static PyObject *invoke(msimd_invocation *self, msimd_word *words, PyObject *const *values, Py_ssize_t count,
-                        PyObject *keywords) {
-    msimd_argument *arguments = self->arguments, *end = arguments + self->kernel->parameter_count;
-    for (msimd_argument *argument = arguments; argument < end; argument++)
-        argument->object = argument->buffer.obj = NULL;
-
-    bool ready = msimd_bind(self, values, count, keywords) && read_arguments(self) &&
-                 msimd_choose_specialisation(self) && convert_scalars(self) && msimd_check_outputs(self);
+/* `bound` has a place for each parameter. */
+static PyObject *invoke(msimd_invocation *self, msimd_word *words, PyObject *const *bound) {
+    const msimd_kernel *kernel = self->kernel;
+    msimd_argument *arguments = self->arguments, *end = arguments + kernel->parameter_count;
+    for (msimd_argument *argument = arguments; argument < end; argument++) {
+        argument->object = *bound++;
+        argument->keeper = argument->buffer.obj = NULL;
+    }
+    bool ready = read_arguments(self) &&
+                 (kernel->casting ? kernel->casting->choose_specialisation(self) : choose_specialisation(self)) &&
+                 convert_scalars(self) && (!self->chosen->has_outputs || check_outputs(self)) &&
+                 (!self->chosen->relies_on_order || check_orders(self));
     PyObject *result = ready ? run_and_convert(self, words) : NULL;
 
     if (self->call->blocks) msimd_free_blocks(self->call);
-    for (msimd_argument *argument = arguments; argument < end; argument++)
+    for (msimd_argument *argument = arguments; argument < end; argument++) {
         if (argument->buffer.obj) PyBuffer_Release(&argument->buffer);
+        Py_XDECREF(argument->keeper);
+    }
     return result;
 }
 
 PyObject *msimd_invoke(PyObject *module, PyObject *const *values, Py_ssize_t count, PyObject *keywords,
                        const msimd_kernel *kernel) {
-    msimd_argument arguments[VALUES_ON_STACK];
-    msimd_word words[VALUES_ON_STACK * WORDS_PER_VALUE];
+    msimd_argument arguments[ARGUMENTS_ON_STACK];
+    msimd_word words_on_stack[WORDS_ON_STACK], *words = words_on_stack;
+    PyObject *bound_on_stack[ARGUMENTS_ON_STACK], **bound = bound_on_stack;
     msimd_caller caller = {0};
-    msimd_call call = {.caller = &caller};
-    msimd_invocation self = {PyModule_GetState(module), kernel, NULL, arguments, &call};
-    size_t value_count = (size_t)kernel->parameter_count + (size_t)kernel->specialisations->result_count;
-    if (value_count <= VALUES_ON_STACK) return invoke(&self, words, values, count, keywords);
+    msimd_call call;
+    msimd_start_call(&call, &caller, false);
+    msimd_invocation self = {module, PyModule_GetState(module), kernel, NULL, arguments, &call, false, NULL, NULL};
 
-    self.arguments = PyMem_Malloc(value_count * (sizeof(msimd_argument) + WORDS_PER_VALUE * sizeof(msimd_word)));
-    if (!self.arguments) return PyErr_NoMemory();
-    PyObject *result = invoke(&self, (msimd_word *)(self.arguments + value_count), values, count, keywords);
-    PyMem_Free(self.arguments);
+    size_t parameter_count = (size_t)kernel->parameter_count, word_count = (size_t)kernel->word_count;
+    if (parameter_count > ARGUMENTS_ON_STACK || word_count > WORDS_ON_STACK) {
+        size_t bytes = parameter_count * (sizeof *arguments + sizeof *bound) + word_count * sizeof *words;
+        if (!(self.arguments = PyMem_Malloc(bytes))) return PyErr_NoMemory();
+        words = (msimd_word *)(self.arguments + parameter_count);
+        bound = (PyObject **)(words + word_count);
+    }
+    bool is_bound = !keywords && count == kernel->parameter_count && count == kernel->positional_count;
+    bool binds = is_bound || msimd_bind(kernel, bound, values, count, keywords);
+    PyObject *result = binds ? invoke(&self, words, is_bound ? values : bound) : NULL;
+    if (self.arguments != arguments) PyMem_Free(self.arguments);
     return result;
 }

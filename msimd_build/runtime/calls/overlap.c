@@ -98,7 +98,7 @@ static msimd_overlap overlap_by_marking(const msimd_view *view, const msimd_view
 }
 
 msimd_overlap msimd_overlap_between(const msimd_view *a, const msimd_view *b) {
-    if (a->size == 0 || b->size == 0 || a->high <= b->low || b->high <= a->low) return MSIMD_DISJOINT;
+    if (a->size == 0 || b->size == 0 || msimd_are_apart(a, b)) return MSIMD_DISJOINT;
     equation sum;
     sum.count = 0;
     sum.slack = a->item_size + b->item_size - 2;

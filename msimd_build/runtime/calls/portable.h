@@ -15,6 +15,13 @@
 #define MSIMD_END_PRIVATE
 #endif
 
+/* For the steps of every call, which other translation units may use as well. */
+#if defined(__GNUC__)
+#define MSIMD_INLINE __attribute__((always_inline)) inline
+#else
+#define MSIMD_INLINE
+#endif
+
 MSIMD_BEGIN_PRIVATE
 #include "../kernel_abi.h"
 MSIMD_END_PRIVATE

@@ -1,19 +1,19 @@
 /* Scalar arguments: what number an object is, and whether a type can hold it. */
-#include "invocation.h"
+#include "steps.h"
 
 #include <math.h>
 
 static bool read_integer(PyObject *object, msimd_number *number) {
     int overflow;
-    *number = (msimd_number){MSIMD_SIGNED, {.i = PyLong_AsLongLongAndOverflow(object, &overflow)}};
+    *number = (msimd_number){.kind = MSIMD_SIGNED, .value.i = PyLong_AsLongLongAndOverflow(object, &overflow)};
     if (!overflow) return number->value.i != -1 || !PyErr_Occurred();
 
     PyObject *integer = PyNumber_Index(object);
     if (!integer) return false;
-    *number = (msimd_number){MSIMD_UNSIGNED, {.u = PyLong_AsUnsignedLongLong(integer)}};
+    *number = (msimd_number){.kind = MSIMD_UNSIGNED, .value.u = PyLong_AsUnsignedLongLong(integer)};
     if (PyErr_Occurred()) {
         PyErr_Clear();
-        *number = (msimd_number){MSIMD_HUGE, {.f64 = PyLong_AsDouble(integer)}};
+        *number = (msimd_number){.kind = MSIMD_HUGE, .value.f64 = PyLong_AsDouble(integer)};
         if (PyErr_Occurred()) number->value.f64 = INFINITY;
         PyErr_Clear();
     }
@@ -21,24 +21,44 @@ static bool read_integer(PyObject *object, msimd_number *number) {
     return true;
 }
 
+/* A Decimal or a long double may be finite, and yet convert to this infinity. */
+static bool falls_short_of(PyObject *object, double infinity) {
+    PyObject *limit = PyFloat_FromDouble(infinity);
+    bool is_finite = limit && PyObject_RichCompareBool(object, limit, infinity > 0 ? Py_LT : Py_GT) == 1;
+    PyErr_Clear(); /* It need not be comparable. */
+    Py_XDECREF(limit);
+    return is_finite;
+}
+
 static bool read_real(PyObject *object, msimd_number *number) {
-    *number = (msimd_number){MSIMD_REAL, {.f64 = PyFloat_AsDouble(object)}};
+    *number = (msimd_number){.kind = MSIMD_REAL, .value.f64 = PyFloat_AsDouble(object)};
+    if (isinf(number->value.f64) && !PyFloat_Check(object) && falls_short_of(object, number->value.f64))
+        number->kind = MSIMD_HUGE;
     return number->value.f64 != -1 || !PyErr_Occurred();
 }
 
 static bool read_truth(PyObject *object, msimd_number *number) {
-    *number = (msimd_number){MSIMD_TRUTH, {.i = PyObject_IsTrue(object)}};
+    *number = (msimd_number){.kind = MSIMD_TRUTH, .value.i = PyObject_IsTrue(object)};
     return number->value.i != -1;
 }
 
-/* The kind of number that an object is, as a letter like a dtype's, or 0. A NumPy scalar shows its type as a buffer of
- * rank 0; asking that keeps out complex numbers and one-element arrays, which would convert with a loss. */
-static char kind_of(PyObject *object, msimd_dtype *dtype) {
-    if (PyLong_CheckExact(object)) return 'i';
-    if (PyFloat_CheckExact(object)) return 'f';
-    if (PyBool_Check(object)) return 'b';
-    if (!PyObject_CheckBuffer(object))
-        return PyIndex_Check(object) ? 'i' : PyType_GetSlot(Py_TYPE(object), Py_nb_float) ? 'f' : 0;
+static bool read_complex(PyObject *object, msimd_number *number) {
+    PyObject *plain = PyObject_CallFunctionObjArgs((PyObject *)&PyComplex_Type, object, NULL);
+    if (!plain) return false;
+    *number = (msimd_number){.kind = MSIMD_COMPLEX, .value.f64 = PyComplex_RealAsDouble(plain)};
+    number->imaginary.f64 = PyComplex_ImagAsDouble(plain);
+    Py_DECREF(plain);
+    return true;
+}
+
+static char kind_of_other(msimd_state *state, PyObject *object, msimd_dtype *dtype) {
+    if (!PyObject_CheckBuffer(object)) {
+        if (PyComplex_Check(object)) return 'c';
+        bool is_integer = PyIndex_Check(object), is_real = PyType_GetSlot(Py_TYPE(object), Py_nb_float);
+        if (is_real && !PyLong_Check(object) && offers_dlpack(object)) return kind_of_tensor(object, dtype);
+        return is_integer ? 'i' : is_real ? 'f' : 0;
+    }
+    if (msimd_lost_meaning(state, object)) return 0;
 
     Py_buffer buffer;
     if (PyObject_GetBuffer(object, &buffer, PyBUF_RECORDS_RO) < 0) {
@@ -52,82 +72,113 @@ static char kind_of(PyObject *object, msimd_dtype *dtype) {
     return kind;
 }
 
-bool msimd_read_scalar(msimd_invocation *self, int position) {
+/* A NumPy scalar shows its type as a buffer of rank 0, and a tensor by DLPack. Asking that tells complex numbers from
+ * real ones, and keeps out one-element arrays. */
+MSIMD_INLINE char msimd_kind_of_number(msimd_state *state, PyObject *object, msimd_dtype *dtype) {
+    if (PyFloat_CheckExact(object)) return 'f';
+    if (PyLong_CheckExact(object)) return 'i';
+    return PyBool_Check(object) ? 'b' : kind_of_other(state, object, dtype);
+}
+
+static bool read_scalar(msimd_invocation *self, int position) {
     msimd_argument *argument = &self->arguments[position];
     argument->dtype = MSIMD_NO_DTYPE;
     if (!argument->object) {
         argument->number = self->kernel->parameters[position].default_value;
         return true;
     }
-    switch (kind_of(argument->object, &argument->dtype)) {
+    switch (msimd_kind_of_number(self->state, argument->object, &argument->dtype)) {
     case 'i': case 'u': return read_integer(argument->object, &argument->number);
     case 'f': return read_real(argument->object, &argument->number);
+    case 'c': return read_complex(argument->object, &argument->number);
     case 'b': return read_truth(argument->object, &argument->number);
-    default: argument->number = (msimd_number){MSIMD_NOT_A_NUMBER, {0}}; return true;
+    default: argument->number = (msimd_number){.kind = MSIMD_NOT_A_NUMBER}; return true;
     }
 }
 
 typedef enum { FITS, OUT_OF_RANGE, WRONG_KIND } fit;
 
-static fit convert_to_float(msimd_number number, msimd_dtype dtype, msimd_word *word) {
-    double value = number.kind >= MSIMD_HUGE       ? number.value.f64
-                   : number.kind == MSIMD_UNSIGNED ? (double)number.value.u
-                                                   : (double)number.value.i;
-    bool is_finite = number.kind != MSIMD_REAL || isfinite(value);
-    if (dtype == MSIMD_F64) word->f64 = value;
-    else value = word->f32 = (float)value;
-    return is_finite && isinf(value) ? OUT_OF_RANGE : FITS;
+/* A 16-bit float goes as a double, for the kernel to round. */
+static inline fit narrow(double value, bool is_finite, msimd_dtype dtype, msimd_word *word) {
+    if (dtype == MSIMD_F32 || dtype == MSIMD_C64) value = word->f32 = (float)value;
+    else word->f64 = value;
+    double too_large = dtype == MSIMD_F16 ? 65520 : dtype == MSIMD_BF16 ? 0x1.ffp127 : INFINITY;
+    return is_finite && !(fabs(value) < too_large) ? OUT_OF_RANGE : FITS;
 }
 
-static fit convert(msimd_number number, msimd_dtype dtype, msimd_word *word) {
-    const msimd_dtype_facts *type = &msimd_dtypes[dtype];
-    if (number.kind == MSIMD_NOT_A_NUMBER) return WRONG_KIND;
-    if (type->kind == 'f') return convert_to_float(number, dtype, word);
-    if (number.kind == MSIMD_REAL) return WRONG_KIND;
-    if (number.kind == MSIMD_HUGE) return OUT_OF_RANGE;
-    *word = number.value;
-    bool is_negative = number.kind == MSIMD_SIGNED && word->i < 0;
-    return (is_negative ? word->i >= type->min : word->u <= type->max) ? FITS : OUT_OF_RANGE;
+static inline fit convert_to_float(const msimd_number *number, msimd_dtype dtype, msimd_word words[2]) {
+    bool is_complex = number->kind == MSIMD_COMPLEX;
+    if (is_complex && dtype < MSIMD_C64) return WRONG_KIND;
+    double value = number->kind >= MSIMD_HUGE       ? number->value.f64
+                   : number->kind == MSIMD_UNSIGNED ? (double)number->value.u
+                                                    : (double)number->value.i;
+    fit outcome = narrow(value, number->kind < MSIMD_REAL || isfinite(value), dtype, &words[0]);
+    if (outcome != FITS || dtype < MSIMD_C64) return outcome;
+    double imaginary = is_complex ? number->imaginary.f64 : 0;
+    return narrow(imaginary, isfinite(imaginary), dtype, &words[1]);
 }
 
-bool msimd_pass_scalar(msimd_invocation *self, int position, msimd_word *word) {
-    msimd_dtype dtype = self->chosen->parameters[position].dtype;
-    msimd_number number = self->arguments[position].number;
-    fit outcome = convert(number, dtype, word);
-    if (outcome == FITS) return true;
-
+static inline fit convert(const msimd_number *number, msimd_dtype dtype, msimd_word words[2]) {
+    if (number->kind == MSIMD_NOT_A_NUMBER) return WRONG_KIND;
+    if (dtype >= MSIMD_F16) return convert_to_float(number, dtype, words);
+    if (number->kind >= MSIMD_REAL) return WRONG_KIND;
+    if (number->kind == MSIMD_HUGE) return OUT_OF_RANGE;
+    words[0] = number->value;
+    bool is_negative = number->kind == MSIMD_SIGNED && words->i < 0;
     const msimd_dtype_facts *type = &msimd_dtypes[dtype];
+    return (is_negative ? words->i >= type->min : words->u <= type->max) ? FITS : OUT_OF_RANGE;
+}
+
+static bool reject_scalar(msimd_invocation *self, int position, fit outcome) {
+    const msimd_dtype_facts *type = &msimd_dtypes[self->chosen->parameters[position].dtype];
     PyObject *object = self->arguments[position].object;
     if (!object) return msimd_reject(self, position, PyExc_TypeError, "has a default that is no %s", type->name);
     if (outcome == WRONG_KIND) {
+        const char *complaint = offers_dlpack(object) ? hindrance(object) : NULL;
+        if (!complaint) complaint = msimd_lost_meaning(self->state, object);
+        if (complaint) return msimd_reject(self, position, PyExc_TypeError, "%s", complaint);
         PyObject *actual = PyType_GetName(Py_TYPE(object));
         if (!actual) return false;
-        const char *expected = type->kind == 'f' ? "a real number" : type->kind == 'b' ? "a truth value" : "an integer";
+        const char *expected = type->kind == 'c'   ? "a number"
+                               : type->kind == 'f' ? "a real number"
+                               : type->kind == 'b' ? "a truth value"
+                                                   : "an integer";
         msimd_reject(self, position, PyExc_TypeError, "must be %s (%s), not %U", expected, type->name, actual);
         Py_DECREF(actual);
         return false;
     }
-    if (number.kind == MSIMD_HUGE) /* It may have too many digits to print. */
+    if (self->arguments[position].number.kind == MSIMD_HUGE) /* It may have too many digits to print. */
         return msimd_reject(self, position, PyExc_OverflowError, "must fit in %s, but is far too large", type->name);
-    if (type->kind == 'f')
+    if (type->kind == 'f' || type->kind == 'c')
         return msimd_reject(self, position, PyExc_OverflowError, "must fit in %s, but is %S", type->name, object);
     return msimd_reject(self, position, PyExc_OverflowError, "must fit in %s (%lld to %llu), but is %S", type->name,
                         (long long)type->min, (unsigned long long)type->max, object);
 }
 
-/* A NumPy scalar prefers its own dtype. After that: a type of the same kind, then the widest, then a signed one. */
-int msimd_scalar_affinity(const msimd_argument *argument, msimd_dtype dtype) {
-    enum { SAME_KIND = 32, SAME_DTYPE = 1 << 10, TOO_NARROW = -(1 << 14), UNUSABLE = -(1 << 16) };
+static bool pass_scalar(msimd_invocation *self, int position) {
+    msimd_number *number = &self->arguments[position].number;
+    msimd_word words[2] = {{0}, {0}};
+    fit outcome = convert(number, self->chosen->parameters[position].dtype, words);
+    if (outcome != FITS) return reject_scalar(self, position, outcome);
+    number->value = words[0], number->imaginary = words[1];
+    return true;
+}
+
+/* A NumPy scalar prefers its own dtype. After that: the nearest kind, then the widest type, then a signed one. */
+static int scalar_affinity(const msimd_argument *argument, msimd_dtype dtype) {
+    enum { NEARER_KIND = 64, SAME_DTYPE = 1 << 10, TOO_NARROW = -(1 << 18), UNUSABLE = -(1 << 20) };
     const msimd_dtype_facts *type = &msimd_dtypes[dtype];
     int width = 2 * type->size + (type->kind == 'i');
-    msimd_word unused;
-    switch (convert(argument->number, dtype, &unused)) {
+    msimd_word unused[2];
+    switch (convert(&argument->number, dtype, unused)) {
     case WRONG_KIND: return UNUSABLE + width;
     case OUT_OF_RANGE: return TOO_NARROW + width;
     case FITS: break;
     }
     if (argument->dtype == dtype) return SAME_DTYPE;
-    bool same_kind = (argument->number.kind == MSIMD_REAL) == (type->kind == 'f') &&
-                     (argument->number.kind == MSIMD_TRUTH) == (type->kind == 'b');
-    return (same_kind ? SAME_KIND : 0) + width;
+    /* In the order of bool, integer, real and complex. Only 0 and 1 can go down it, and that comes last. */
+    int kind = argument->number.kind;
+    int given = (kind > MSIMD_TRUTH) + (kind >= MSIMD_REAL) + (kind == MSIMD_COMPLEX);
+    int wanted = (dtype > MSIMD_BOOL) + (dtype >= MSIMD_F16) + (dtype >= MSIMD_C64);
+    return (wanted < given ? 0 : 4 - (wanted - given)) * NEARER_KIND + width;
 }

@@ -1,5 +1,5 @@
 /* Matches a call's values to a kernel's parameters, and their types to one of its specialisations. */
-#include "invocation.h"
+#include "steps.h"
 
 #include <string.h>
 
@@ -14,32 +14,32 @@ static int find_parameter(const msimd_kernel *kernel, PyObject *keyword) {
     return -1;
 }
 
-static bool bind_keyword(msimd_invocation *self, PyObject *keyword, PyObject *value) {
-    int position = find_parameter(self->kernel, keyword);
+static bool bind_keyword(const msimd_kernel *kernel, PyObject **bound, PyObject *keyword, PyObject *value) {
+    int position = find_parameter(kernel, keyword);
     const char *complaint = NULL;
     if (position < 0) complaint = "an unexpected keyword argument";
-    else if (position < self->kernel->positional_only_count) complaint = "a keyword for the positional-only argument";
-    else if (self->arguments[position].object) complaint = "multiple values for argument";
+    else if (position < kernel->positional_only_count) complaint = "a keyword for the positional-only argument";
+    else if (bound[position]) complaint = "multiple values for argument";
     if (complaint) {
-        PyErr_Format(PyExc_TypeError, "%s() got %s %R", self->kernel->method.ml_name, complaint, keyword);
+        PyErr_Format(PyExc_TypeError, "%s() got %s %R", kernel->method.ml_name, complaint, keyword);
         return false;
     }
-    self->arguments[position].object = value;
+    bound[position] = value;
     return true;
 }
 
-bool msimd_bind(msimd_invocation *self, PyObject *const *values, Py_ssize_t count, PyObject *keywords) {
-    const msimd_kernel *kernel = self->kernel;
+bool msimd_bind(const msimd_kernel *kernel, PyObject **bound, PyObject *const *values, Py_ssize_t count,
+                PyObject *keywords) {
     if (count > kernel->positional_count) {
         PyErr_Format(PyExc_TypeError, "%s() takes at most %d positional argument%s (%zd given)", kernel->method.ml_name,
                      kernel->positional_count, kernel->positional_count == 1 ? "" : "s", count);
         return false;
     }
-    for (Py_ssize_t i = 0; i < count; i++) self->arguments[i].object = values[i];
+    for (Py_ssize_t i = 0; i < kernel->parameter_count; i++) bound[i] = i < count ? values[i] : NULL;
     for (Py_ssize_t i = 0, end = keywords ? PyTuple_Size(keywords) : 0; i < end; i++)
-        if (!bind_keyword(self, PyTuple_GetItem(keywords, i), values[count + i])) return false;
+        if (!bind_keyword(kernel, bound, PyTuple_GetItem(keywords, i), values[count + i])) return false;
     for (Py_ssize_t i = count; i < kernel->parameter_count; i++)
-        if (!self->arguments[i].object && kernel->parameters[i].default_value.kind == MSIMD_NOT_A_NUMBER) {
+        if (!bound[i] && !kernel->parameters[i].has_default) {
             PyErr_Format(PyExc_TypeError, "%s() missing required argument '%s'", kernel->method.ml_name,
                          kernel->parameters[i].name);
             return false;
@@ -47,21 +47,21 @@ bool msimd_bind(msimd_invocation *self, PyObject *const *values, Py_ssize_t coun
     return true;
 }
 
-static int scalars_affinity(const msimd_invocation *self, const msimd_specialisation *candidate) {
+int msimd_scalars_affinity(const msimd_invocation *self, const msimd_specialisation *candidate) {
     int total = 0;
     for (int i = 0; i < self->kernel->parameter_count; i++)
         if (!msimd_is_array(&candidate->parameters[i]))
-            total += msimd_scalar_affinity(&self->arguments[i], candidate->parameters[i].dtype);
+            total += scalar_affinity(&self->arguments[i], candidate->parameters[i].dtype);
     return total;
 }
 
 /* The arrays decide. Where they leave a choice, the scalars do. */
-bool msimd_choose_specialisation(msimd_invocation *self) {
+static bool choose_specialisation(msimd_invocation *self) {
     const msimd_specialisation *first = self->kernel->specialisations;
     const msimd_specialisation *end = first + self->kernel->specialisation_count;
     for (const msimd_specialisation *candidate = first; candidate < end; candidate++)
         if (msimd_takes_arrays(self, candidate, self->kernel->parameter_count) &&
-            (!self->chosen || scalars_affinity(self, candidate) > scalars_affinity(self, self->chosen)))
+            (!self->chosen || msimd_scalars_affinity(self, candidate) > msimd_scalars_affinity(self, self->chosen)))
             self->chosen = candidate;
     if (self->chosen) return true;
 

@@ -7,7 +7,7 @@ static int64_t saturating_product(int64_t a, int64_t b) {
     return surely_fits || b == 0 || a <= INT64_MAX / b ? a * b : INT64_MAX;
 }
 
-void msimd_measure(msimd_view *view) {
+static void measure_any(msimd_view *view) {
     int64_t size = 1;
     for (int axis = 0; axis < view->rank; axis++) size = saturating_product(size, view->extents[axis]);
 
@@ -29,8 +29,23 @@ void msimd_measure(msimd_view *view) {
     view->size = size;
     view->low = low;
     view->high = size ? high : low;
+    view->is_native = native;
     view->is_dense = native && dense;
     view->has_dense_rows = native && (view->rank == 0 || view->strides[view->rank - 1] == view->item_size);
+}
+
+/* Most arguments are plain vectors, and a small call would notice the general case. */
+MSIMD_INLINE void msimd_measure(msimd_view *view) {
+    bool is_plain = view->rank == 1 && view->strides[0] == view->item_size && !view->swapped &&
+                    ((uintptr_t)view->data & (uintptr_t)(view->item_size - 1)) == 0;
+    if (!is_plain) {
+        measure_any(view);
+        return;
+    }
+    view->size = view->extents[0];
+    view->low = (uintptr_t)view->data;
+    view->high = view->low + (uintptr_t)view->size * (uintptr_t)view->item_size;
+    view->is_native = view->has_dense_rows = view->is_dense = true;
 }
 
 bool msimd_same_view(const msimd_view *a, const msimd_view *b) {
@@ -50,35 +65,42 @@ typedef struct {
     loop loops[MSIMD_MAX_RANK + 2]; /* innermost first; at least two */
     int64_t strip;                  /* how much of the innermost loop to run before the next one advances */
     int item_size;
-    bool swapped;
+    int flip; /* what to XOR a byte's position with, to swap it; or 0 */
 } copy_plan;
 
-/* Inlined with `size` a constant, this is one load and one store per element. */
-static inline void copy_items(char *to, const char *from, loop run, int size, bool swapped) {
-    if (swapped)
+/* Inlined with `size` a constant, this is one load and one store per element. Four at a time go twice as fast. */
+static inline void copy_items(char *to, const char *from, loop run, size_t size) {
+    int64_t left = run.count;
+    for (; left >= 4; left -= 4, to += 4 * run.to_step, from += 4 * run.from_step) {
+        memcpy(to, from, size);
+        memcpy(to + run.to_step, from + run.from_step, size);
+        memcpy(to + 2 * run.to_step, from + 2 * run.from_step, size);
+        memcpy(to + 3 * run.to_step, from + 3 * run.from_step, size);
+    }
+    for (int64_t i = 0; i < left; i++) memcpy(to + i * run.to_step, from + i * run.from_step, size);
+}
+
+static void copy_run(const copy_plan *plan, char *to, const char *from, loop run) {
+    int size = plan->item_size;
+    if (plan->flip)
         for (int64_t i = 0; i < run.count; i++)
             for (int byte = 0; byte < size; byte++)
-                to[i * run.to_step + byte] = from[i * run.from_step + size - 1 - byte];
-    else if (run.to_step == size && run.from_step == size)
-        memcpy(to, from, (size_t)(run.count * size));
-    else
-        for (int64_t i = 0; i < run.count; i++) memcpy(to + i * run.to_step, from + i * run.from_step, (size_t)size);
+                to[i * run.to_step + byte] = from[i * run.from_step + (byte ^ plan->flip)];
+    else if (run.to_step == size && run.from_step == size) memcpy(to, from, (size_t)(run.count * size));
+    else if (size == 1) copy_items(to, from, run, 1);
+    else if (size == 2) copy_items(to, from, run, 2);
+    else if (size == 4) copy_items(to, from, run, 4);
+    else if (size == 8) copy_items(to, from, run, 8);
+    else copy_items(to, from, run, 16);
 }
 
 static void copy_plane(const copy_plan *plan, char *to, const char *from) {
     loop columns = plan->loops[0], rows = plan->loops[1];
     for (int64_t column = 0; column < columns.count; column += plan->strip) {
         loop run = {msimd_min(plan->strip, columns.count - column), columns.to_step, columns.from_step};
-        for (int64_t row = 0; row < rows.count; row++) {
-            char *run_to = to + row * rows.to_step + column * columns.to_step;
-            const char *run_from = from + row * rows.from_step + column * columns.from_step;
-            switch (plan->item_size) {
-            case 1: copy_items(run_to, run_from, run, 1, false); break;
-            case 2: copy_items(run_to, run_from, run, 2, plan->swapped); break;
-            case 4: copy_items(run_to, run_from, run, 4, plan->swapped); break;
-            default: copy_items(run_to, run_from, run, 8, plan->swapped); break;
-            }
-        }
+        for (int64_t row = 0; row < rows.count; row++)
+            copy_run(plan, to + row * rows.to_step + column * columns.to_step,
+                     from + row * rows.from_step + column * columns.from_step, run);
     }
 }
 
@@ -95,7 +117,9 @@ static void copy_nest(const copy_plan *plan, int depth, char *to, const char *fr
 static void copy(const msimd_view *view, char *to, const char *from, bool to_view) {
     enum { TRANSPOSING_STRIP = 32 };
     if (view->size == 0) return;
-    copy_plan plan = {.item_size = view->item_size, .swapped = view->swapped};
+    copy_plan plan;
+    plan.item_size = view->item_size;
+    plan.flip = view->swapped ? (view->item_size >> view->is_complex) - 1 : 0;
     int depth = 0, finest = 0;
     int64_t dense_stride = view->item_size, finest_stride = INT64_MAX;
     for (int axis = view->rank - 1; axis >= 0; axis--) {

@@ -11,14 +11,16 @@ enum { MSIMD_MAX_RANK = 64 }; /* the buffer protocol's own limit */
 typedef struct {
     char *data;
     int rank;
-    int item_size; /* 1, 2, 4 or 8 */
-    bool swapped;  /* not in native byte order */
+    int item_size;   /* 1, 2, 4, 8 or 16 */
+    bool swapped;    /* not in native byte order */
+    bool is_complex; /* so that its byte order is that of each half */
     int64_t extents[MSIMD_MAX_RANK];
     int64_t strides[MSIMD_MAX_RANK]; /* in bytes */
     /* Set by msimd_measure: */
     int64_t size;        /* in elements; INT64_MAX if there are more */
     uintptr_t low, high; /* every byte is in low .. high - 1 */
-    bool has_dense_rows; /* aligned, in native order and contiguous along the last axis */
+    bool is_native;      /* aligned, and in native byte order */
+    bool has_dense_rows; /* that, and contiguous along the last axis */
     bool is_dense;       /* all that, and C-contiguous */
 } msimd_view;
 
@@ -30,6 +32,11 @@ void msimd_pack(const msimd_view *view, void *dense);
 void msimd_unpack(const msimd_view *view, const void *dense);
 
 bool msimd_same_view(const msimd_view *a, const msimd_view *b);
+
+/* A quick test, which fails for views that interleave. */
+static inline bool msimd_are_apart(const msimd_view *a, const msimd_view *b) {
+    return a->high <= b->low || b->high <= a->low;
+}
 
 typedef enum { MSIMD_DISJOINT, MSIMD_OVERLAPPING, MSIMD_NO_MEMORY_TO_TELL } msimd_overlap;
 

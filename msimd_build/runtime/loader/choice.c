@@ -158,9 +158,10 @@ static void explain_skipping(const situation *now, const msimd_variant *variant)
 }
 
 /* With nothing left to fall back on, a failure is an error. Otherwise it is a warning, which a filter may raise. */
-static msimd_init_function *open_variant(const msimd_loader *loader, const msimd_variant *variant, bool is_last) {
+static msimd_init_function *open_variant(const msimd_loader *loader, const msimd_variant *variant, const char *symbol) {
+    bool is_last = variant == &loader->variants[loader->variant_count - 1];
     PyObject *reason = NULL;
-    msimd_init_function *init = msimd_open_beside(variant->file, loader->init_symbol, &reason);
+    msimd_init_function *init = msimd_open_beside(variant->file, symbol, &reason);
     if (reason && is_last)
         refuse(loader, "%s: cannot load its %s variant: %U", loader->name, variant->target, reason);
     else if (reason)
@@ -170,7 +171,7 @@ static msimd_init_function *open_variant(const msimd_loader *loader, const msimd
     return init;
 }
 
-static bool msimd_choose(const msimd_loader *loader, msimd_choice *choice) {
+static bool msimd_choose(const msimd_loader *loader, const char *symbol, msimd_choice *choice) {
     situation now;
     if (!read_situation(loader, &now)) return false;
     const msimd_variant *baseline = &loader->variants[loader->variant_count - 1];
@@ -187,7 +188,7 @@ static bool msimd_choose(const msimd_loader *loader, msimd_choice *choice) {
             if (now.debug) explain_skipping(&now, variant);
             continue;
         }
-        *choice = (msimd_choice){loader, variant->target, open_variant(loader, variant, variant == baseline)};
+        *choice = (msimd_choice){loader, variant->target, open_variant(loader, variant, symbol)};
         if (!choice->init) continue;
         if (now.debug) PySys_FormatStderr("msimd: %s: using %s\n", loader->name, variant->target);
         return true;

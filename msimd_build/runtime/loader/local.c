@@ -1,11 +1,12 @@
 /* Lets a variant that was built on this machine join the table: that of `msimd native`, or of an edited source.
- * Finding it is work with paths and digests, so it is left to a script, glue/local_variants.py. */
+ * Finding it is work with paths and digests, so it is left to a script, which glue/loader_script.py puts together
+ * from editable.py and native.py. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "loader.h"
 
-/* None, or the target, its file, and whether it displaces the others. */
+/* None, or the target, its file, and whether it replaces the loader's own variants. */
 static PyObject *run_script(const msimd_loader *loader, msimd_features usable) {
     PyObject *globals = Py_BuildValue("{sO}", "__builtins__", PyEval_GetBuiltins());
     PyObject *code = globals ? Py_CompileString(loader->local_script, "<msimd loader>", Py_file_input) : NULL;
@@ -49,11 +50,11 @@ static const msimd_loader *msimd_with_local_variant(const msimd_loader *loader) 
     msimd_read_cpu(loader->architecture, &probe);
     msimd_variant variant = {.needs = msimd_usable(loader->architecture, &probe)};
     PyObject *found = run_script(loader, variant.needs), *file = NULL;
-    int displaces;
+    int replaces;
     const msimd_loader *result = found == Py_None ? loader : NULL;
-    if (found && !result && PyArg_ParseTuple(found, "sO&p", &variant.target, PyUnicode_FSConverter, &file, &displaces)) {
+    if (found && !result && PyArg_ParseTuple(found, "sO&p", &variant.target, PyUnicode_FSConverter, &file, &replaces)) {
         variant.file = PyBytes_AsString(file);
-        result = with_variant(loader, variant, displaces ? 0 : loader->variant_count);
+        result = with_variant(loader, variant, replaces ? 0 : loader->variant_count);
         Py_DECREF(file);
     }
     Py_XDECREF(found);

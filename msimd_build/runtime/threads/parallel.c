@@ -8,8 +8,6 @@
 enum {
     WORTH_SHARING = 20000,       /* work that outweighs waking a thread */
     LONG_ENOUGH_TO_JUDGE = 2000, /* less says more about cold caches than about the loop */
-    RANGE_TIME = 50000,          /* what one range should take: claiming it is then free, and threads end together */
-    SIGNAL_INTERVAL = 100000000, /* Checking takes the GIL, which a busy thread may hold for 5 ms. */
 };
 
 /* The most that a range may take of a loop, in case its units suddenly grow dear. */
@@ -17,7 +15,7 @@ enum { RANGES_ALONE = 4, RANGES_PER_THREAD = 16, GRAIN_GROWTH = 8 };
 
 typedef struct {
     msimd_offer offer; /* first, so that a pointer to it is one to the loop */
-    msimd_task *task;
+    msimd_task *task, *inspector;
     const msimd_word *captured;
     msimd_caller *caller;
     int64_t count, threads;
@@ -28,18 +26,6 @@ typedef struct {
     int64_t failed_at; /* the first unit of the lowest range that failed, or `count` */
     msimd_failure failure;
 } loop;
-
-static bool is_interrupted(const msimd_call *call) { return msimd_load(&call->caller->interrupted) != 0; }
-
-static void heed_signals(msimd_call *call, int64_t now) {
-    msimd_caller *caller = call->caller;
-    if (call->on_worker || now < caller->next_signal_check) return;
-    bool is_due = caller->next_signal_check != 0;
-    caller->next_signal_check = now + SIGNAL_INTERVAL;
-    if (!is_due || is_interrupted(call)) return;
-    msimd_detach(call);
-    if (msimd_run_signal_handlers(caller)) msimd_store(&caller->interrupted, 1);
-}
 
 /* Ranges are claimed in rising order, so all below a failed one are under way, and will finish or fail in turn. */
 static void record_failure(loop *self, int64_t first, const msimd_failure *failure) {
@@ -54,31 +40,18 @@ static void run_range(loop *self, msimd_call *call, int64_t first, int64_t last)
     if (call->blocks) msimd_free_blocks(call);
 }
 
-static int64_t next_grain(int64_t grain, int64_t took) {
-    double factor = took * GRAIN_GROWTH < RANGE_TIME ? GRAIN_GROWTH : (double)RANGE_TIME / (double)took;
-    double units = (double)grain * factor;
-    return units < 1 ? 1 : units < (double)(INT64_MAX / 2) ? (int64_t)units : INT64_MAX / 2;
-}
-
-int64_t msimd_pace(msimd_call *call, int64_t steps) {
-    int64_t now = msimd_now(), took = call->paced_at ? now - call->paced_at : RANGE_TIME;
-    call->paced_at = now;
-    heed_signals(call, now);
-    return is_interrupted(call) ? 0 : next_grain(steps, took);
-}
-
 /* Claims and runs ranges until there are none left. */
 static void take_part(loop *self, msimd_call *call) {
     int64_t start = msimd_now(), before = start, grain = 1, first;
-    while ((first = msimd_load(&self->next)) < self->count && !is_interrupted(call)) {
+    while ((first = msimd_load(&self->next)) < self->count && !msimd_is_interrupted(call)) {
         int64_t limit = msimd_min(self->count / RANGES_PER_THREAD, (self->count - first) / 2) / self->threads;
         grain = msimd_min(grain, msimd_max(limit, 1));
         if (!msimd_replace(&self->next, first, first + grain)) continue;
         run_range(self, call, first, first + grain);
         int64_t now = msimd_now();
-        grain = next_grain(grain, now - before);
+        grain = msimd_next_steps(grain, now - before);
         before = now;
-        heed_signals(call, now);
+        msimd_heed_signals(call, now);
     }
     msimd_add(&self->busy_time, before - start);
 }
@@ -90,12 +63,19 @@ static void help(msimd_offer *offer) {
     take_part(self, &call);
 }
 
+static bool are_independent(loop *self, msimd_call *call, int64_t first) {
+    bool passed = !self->inspector || self->inspector(call, self->captured, first, self->count) == 0;
+    msimd_free_blocks(call);
+    return passed;
+}
+
 static void run_shared(loop *self, msimd_call *call, int64_t first) {
     const msimd_pool *pool = msimd_shared_pool();
     self->threads = msimd_min(pool->thread_count(), self->count - first);
     msimd_store(&self->next, first);
     msimd_detach(call);
-    if (self->threads == 1) {
+    if (self->threads == 1 || !are_independent(self, call, first)) {
+        self->threads = 1;
         take_part(self, call);
         return;
     }
@@ -104,7 +84,7 @@ static void run_shared(loop *self, msimd_call *call, int64_t first) {
     msimd_get_float_mode(&self->float_mode);
     pool->offer(&self->offer);
     take_part(self, call);
-    while (!pool->withdraw(&self->offer)) heed_signals(call, msimd_now());
+    while (!pool->withdraw(&self->offer)) msimd_heed_signals(call, msimd_now());
 }
 
 /* Runs units until the loop ends or proves long, and returns the first that is left. */
@@ -116,7 +96,7 @@ static int64_t run_alone(loop *self, msimd_call *call, int64_t *elapsed) {
         if (self->failed_at < self->count) return self->count;
         done = last;
         *elapsed = msimd_now() - start;
-        heed_signals(call, start + *elapsed);
+        msimd_heed_signals(call, start + *elapsed);
         if (*elapsed < LONG_ENOUGH_TO_JUDGE) continue;
         double still_to_come = (double)*elapsed / (double)done * (double)(self->count - done);
         if (*elapsed > WORTH_SHARING || still_to_come > WORTH_SHARING) break;
@@ -138,9 +118,12 @@ static bool seems_long(int64_t work, int64_t correction) {
 
 static int64_t floor_log2(int64_t value) { return value > 1 ? 1 + floor_log2(value / 2) : 0; }
 
-int32_t msimd_parallel(msimd_call *call, msimd_task *task, const msimd_word *captured, int64_t count, int64_t work) {
+int32_t msimd_parallel(msimd_call *call, msimd_task *task, msimd_task *inspector, const msimd_word *captured,
+                       int64_t count, int64_t work) {
     if (count <= 0) return 0;
-    loop self = {.task = task, .captured = captured, .caller = call->caller, .count = count, .failed_at = count};
+    loop self = {
+        .task = task, .inspector = inspector, .captured = captured, .caller = call->caller, .count = count, .failed_at = count,
+    };
     msimd_call share = {.caller = call->caller, .on_worker = call->on_worker};
     msimd_atomic *correction = correction_of(task);
     work = msimd_max(work, 1);
@@ -154,6 +137,6 @@ int32_t msimd_parallel(msimd_call *call, msimd_task *task, const msimd_word *cap
 
     if (self.offer.is_orphaned) msimd_fail(call, "RuntimeError", "the process forked during a parallel loop", 0, 0);
     else if (self.failed_at < count) call->failure = self.failure;
-    else return is_interrupted(call);
+    else return msimd_is_interrupted(call);
     return 1;
 }

@@ -12,16 +12,6 @@ enum { NANOSECONDS = 1000000000 };
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t events[MSIMD_EVENT_COUNT] = {PTHREAD_COND_INITIALIZER, PTHREAD_COND_INITIALIZER};
 
-int64_t msimd_now(void) {
-#ifdef __APPLE__ /* CLOCK_MONOTONIC counts whole microseconds there. */
-    return (int64_t)clock_gettime_nsec_np(CLOCK_UPTIME_RAW);
-#else
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * NANOSECONDS + now.tv_nsec;
-#endif
-}
-
 void msimd_yield(void) { sched_yield(); }
 void msimd_lock(void) { pthread_mutex_lock(&lock); }
 void msimd_unlock(void) { pthread_mutex_unlock(&lock); }

@@ -2,11 +2,10 @@
 #ifndef MSIMD_SYSTEM_H
 #define MSIMD_SYSTEM_H
 
-#include "../calls/portable.h"
+#include "../interrupts/interrupts.h" /* msimd_now */
 
 MSIMD_BEGIN_PRIVATE
 
-int64_t msimd_now(void); /* monotonic nanoseconds */
 void msimd_yield(void);
 
 /* The pool's one lock, and the two things that threads sleep for under it. A sleep may end early. */

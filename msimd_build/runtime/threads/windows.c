@@ -7,13 +7,6 @@
 static SRWLOCK lock = SRWLOCK_INIT;
 static CONDITION_VARIABLE events[MSIMD_EVENT_COUNT] = {CONDITION_VARIABLE_INIT, CONDITION_VARIABLE_INIT};
 
-int64_t msimd_now(void) {
-    LARGE_INTEGER ticks, per_second;
-    QueryPerformanceCounter(&ticks);
-    QueryPerformanceFrequency(&per_second);
-    return (int64_t)((double)ticks.QuadPart * (1e9 / (double)per_second.QuadPart));
-}
-
 void msimd_yield(void) { SwitchToThread(); }
 void msimd_lock(void) { AcquireSRWLockExclusive(&lock); }
 void msimd_unlock(void) { ReleaseSRWLockExclusive(&lock); }

@@ -1,14 +1,19 @@
-# An exported function with an entry in the unwind table.
-.macro function name
-    .section .drectve
-    .ascii " -export:\name"
-    .text
-    .globl \name
+# A function with an entry in the unwind table.
+.macro private name
     .seh_proc \name
 \name:
     push %rbx
     .seh_pushreg %rbx
     .seh_endprologue
+.endm
+
+# The same, exported.
+.macro function name
+    .section .drectve
+    .ascii " -export:\name"
+    .text
+    .globl \name
+    private \name
 .endm
 
 .macro return

@@ -18,8 +18,9 @@ class Pattern(NamedTuple):
     channels: int = 1
 
     @property
-    def rank(self):
-        return 1 if self.role == "x" else self.index.count(",") + 1
+    def kind(self):
+        rank = 1 if self.role == "x" else self.index.count(",") + 1
+        return "ArrayND" if self.role == "any" else ("Array", "Array2D", "Array3D")[rank - 1]
 
     @property
     def sizes(self):
@@ -34,6 +35,8 @@ _INTERLEAVED = [
 _PATTERNS = {
     PLAIN: 20,
     **dict.fromkeys(_INTERLEAVED, 0.7),
+    Pattern("any", "{i}"): 2,
+    Pattern("any", "{n} - 1 - {i}"): 0.3,
     Pattern("x", "{n} - 1 - {i}"): 2,
     Pattern("by2", "2 * ({n} - 1 - {i}) + {channel}", channels=2): 0.3,
     Pattern("rows", "{i}, {j}"): 8,
@@ -123,7 +126,7 @@ def _pattern(scope, among=_PATTERNS, stores=False):
 def _array(scope, pattern, type, is_output):
     """Where the iterations need not keep apart, an output may be used through any pattern."""
     use = is_output and (pattern if scope.owners or scope.draft.chance(0.6) else "any")
-    return scope.draft.parameter(pattern.role, f"Array{['', '2D', '3D'][pattern.rank - 1]}[{type}]", use)
+    return scope.draft.parameter(pattern.role, f"{pattern.kind}[{type}]", use)
 
 
 def _element(scope, array, pattern, channel=None):

@@ -1,12 +1,16 @@
 """A kernel while it is being generated, and what is in scope at one point of it."""
 
+import ast
 import itertools
 import random
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
-from differential.reference.arithmetic import FLOATS, INTEGERS, TYPES
+from differential.reference.arithmetic import FLOATS, INTEGERS, TYPES, IllTyped
+from differential.reference.expressions import expression
+from differential.reference.interpreter import empty_scope
+from differential.reference.scalars import Scalar, named, of_cast
+from differential.reference.values import Variable
 
 # Most optimisations apply only to a loop whose types are all of a kind.
 _PALETTES = (
@@ -18,29 +22,67 @@ _PALETTES = (
 )
 
 
-class Code(NamedTuple):
-    """An expression that can stand as an operand, and its type."""
+@dataclass(frozen=True)
+class Code:
+    """An expression that can stand as an operand, and the type that it is computed in."""
 
     text: str
     type: str
+    details: Scalar | None = None  # if it is not typed as an element is
 
     def __str__(self):
         return self.text
 
+    @property
+    def scalar(self):
+        return self.details or named(self.type)
+
     def to(self, type):
-        return self if type == self.type else Code(f"{type}({self})", type)
+        is_plain = self.scalar.numpy == {type} and not self.scalar.may_wrap
+        return self if type == self.type and (is_plain or type in ("i64", "bool")) else cast(f"{type}({self})", type)
+
+
+def cast(text, type):
+    """A cast, or an annotated variable."""
+    return Code(text, type, of_cast(type, named(type)))
+
+
+def python_int(text):
+    return Code(text, "i64", named("int"))
+
+
+def computed(template, *operands):
+    """Fills a template with Codes and literals. Operands that do not mix are cast to the type of the first."""
+    try:
+        return _computed(template, operands)
+    except IllTyped:
+        type = next(each.type for each in operands if isinstance(each, Code))
+        type = "u8" if type == "bool" else type
+        return _computed(
+            template, [cast(f"{type}({each if isinstance(each, Code) else 1})", type) for each in operands]
+        )
+
+
+def _computed(template, operands):
+    names = [f"operand{k}" if isinstance(each, Code) else each for k, each in enumerate(operands)]
+    scope = empty_scope()
+    scope.types = {name: each.scalar for name, each in zip(names, operands, strict=True) if isinstance(each, Code)}
+    scope.variables = dict.fromkeys(scope.types, Variable(0))
+    scalar = expression(ast.parse(template.format(*names), mode="eval").body, scope).type
+    return Code(template.format(*operands), scalar.held, scalar)
 
 
 class Draft:
-    def __init__(self, seed):
+    def __init__(self, seed, attempt=0):
         self.seed = seed
-        self.random = random.Random(seed)
+        self.random = random.Random(f"{seed} {attempt}")
         self.palette = self.random.choice(_PALETTES)
         self.parameters = {}  # name: annotation
         self.definitions = []  # the lines of tables and helpers
         self.before = []  # statements that start the kernel
         self.results = []
         self.width = None
+        self.wraps = False  # whether a negative index counts from the end
         self._numbers = itertools.count()
         self._shared = defaultdict(list)
         # Each program leaves out many constructs and dwells on a few, so that those meet each other.
@@ -79,9 +121,14 @@ class Draft:
 
         return self.shared((role, annotation, use), declare)
 
+    def define_helper(self, parameters, lines):
+        name = self.name(f"helper{self.seed}_")
+        self.definitions += ["@helper", f"def {name}({', '.join(parameters)}):", *indented(lines)]
+        return name
+
     def size(self, name):
         """`n` is the long extent of the arrays, and `m` the short one."""
-        self.parameters[name] = "i64"
+        self.parameters.setdefault(name, self.pick("int", "int", "i64"))
         return name
 
 
@@ -109,7 +156,7 @@ class Scope:
         return replace(self, values=self.values + values, variables=self.variables + values * assignable)
 
     def counting(self, size, index):
-        return replace(self.seeing(Code(index, "i64")), indices=self.indices | {size: index})
+        return replace(self.seeing(python_int(index)), indices=self.indices | {size: index})
 
 
 def indented(lines):

@@ -3,22 +3,15 @@
 import math
 
 from differential import edges
-from differential.generator.draft import Code
-from differential.reference.arithmetic import (
-    BITS,
-    FLOATS,
-    INTEGERS,
-    LIMITS,
-    TYPES,
-    joined,
-    mixes_signs,
-    promoted,
-    widened,
-)
+from differential.generator.draft import Code, cast, computed
+from differential.reference import maths
+from differential.reference.arithmetic import BITS, FLOATS, INTEGERS, LIMITS, TYPES
+from differential.reference.scalars import named
 
 COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 WHOLE = (*INTEGERS, "bool")
 SMALL = ("u8", "i8", "u16", "i16")
+_ROUNDINGS = ("math.floor({})", "math.ceil({})", "math.trunc({})", "round({})")
 
 
 def spelt(number):
@@ -32,7 +25,7 @@ def literal(draft, type):
 
 
 def constant(draft, type):
-    return Code(f"{type}({literal(draft, type)})", type)
+    return cast(f"{type}({literal(draft, type)})", type)
 
 
 def expression(scope, depth, among=TYPES):
@@ -66,43 +59,34 @@ def _leaf(scope, among):
     if draft.chance(0.04):
         return constant(draft, type)
     if not scope.in_helper and draft.chance(0.12):
-        return Code(draft.parameter("scalar", type), type)
+        return _scalar(draft, type)
     if scope.is_closed and draft.chance(0.85):
-        return Code(draft.parameter("scalar", type), type) if draft.chance(0.5) else constant(draft, type)
+        return _scalar(draft, type) if draft.chance(0.5) else constant(draft, type)
     return load(scope, type) or constant(draft, type)
 
 
-def _pair(scope, depth, among):
-    """Two operands that may be combined, and the result's type."""
-    draft = scope.draft
-    a = expression(scope, depth, among)
-    if draft.chance(0.3):
-        type = widened(a.type)
-        b = literal(draft, a.type if draft.chance(0.7) and a.type != "bool" else type)
-    else:
-        b = expression(scope, depth - draft.pick(0, 1), TYPES if among == FLOATS and draft.chance(0.15) else among)
-        b = b.to(a.type) if b.type in INTEGERS and mixes_signs(a.type, b.type) else b
-        type = promoted(a.type, b.type)
-    return (a, b, type) if draft.chance(0.75) else (b, a, type)
+def _scalar(draft, type):
+    if type in ("i64", "f64") and draft.chance(0.5):
+        weak = "int" if type == "i64" else "float"
+        return Code(draft.parameter("scalar", weak), type, named(weak))
+    return cast(draft.parameter("scalar", type), type)
 
 
 def _binary(among, *symbols):
     def form(scope, depth):
-        a, b, type = _pair(scope, depth, among)
-        symbol = scope.draft.pick(*symbols)
-        if symbol in "&|^" and all(getattr(side, "type", None) == "bool" for side in (a, b)):
-            type = "bool"
-        return Code(f"{symbol}({a}, {b})" if symbol.isalpha() else f"({a} {symbol} {b})", type)
+        draft, a, symbol = scope.draft, expression(scope, depth, among), scope.draft.pick(*symbols)
+        if draft.chance(0.3):
+            b = literal(draft, a.type if a.type in FLOATS or (draft.chance(0.7) and a.type != "bool") else "i32")
+        else:
+            b = expression(scope, depth - draft.pick(0, 1), TYPES if among == FLOATS and draft.chance(0.15) else among)
+        template = f"{symbol}({{}}, {{}})" if symbol[0].isalpha() else f"({{}} {symbol} {{}})"
+        return computed(template, a, b) if draft.chance(0.75) else computed(template, b, a)
 
     return form
 
 
 def _unary(among, *templates):
-    def form(scope, depth):
-        a = expression(scope, depth, among)
-        return Code(scope.draft.pick(*templates).format(a), widened(a.type))
-
-    return form
+    return lambda scope, depth: computed(scope.draft.pick(*templates), expression(scope, depth, among))
 
 
 def _conversion(among):
@@ -113,8 +97,8 @@ def _choice(among):
     def form(scope, depth):
         yes = expression(scope, depth, among)
         no = expression(scope, depth - 1, among) if scope.draft.chance(0.7) else constant(scope.draft, yes.type)
-        no = no.to(yes.type) if mixes_signs(yes.type, no.type) else no
-        return Code(f"({yes} if {condition(scope, depth)} else {no})", joined(yes.type, no.type))
+        no = literal(scope.draft, yes.type) if scope.draft.chance(0.1) else no
+        return computed("({} if {} else {})", yes, Code(condition(scope, depth), "bool"), no)
 
     return form
 
@@ -124,19 +108,18 @@ def _bitcast(among):
         type = scope.draft.type(among)
         alike = [other for other in (*INTEGERS, *FLOATS) if other != type and BITS[other] == BITS[type]]
         source = scope.draft.pick(*alike)
-        return Code(f"bitcast({source}({expression(scope, depth)}), {type})", type)
+        return cast(f"bitcast({source}({expression(scope, depth)}), {type})", type)
 
     return form
 
 
 def _shift(scope, depth):
     draft, a = scope.draft, expression(scope, depth, INTEGERS)
-    type = widened(a.type)
     amount = draft.pick(1, 1, 2, 3, 4, 7, 8, 9, 15, 16, 17, 24, 31, 32, 33, 63, 64)
     if draft.chance(0.3):
         amount = typed(scope, depth - 1, a.type)
-        amount = f"({amount} & {draft.pick(3, 7, 15, 31, 63)})" if draft.chance(0.7) else amount
-    return Code(f"({a} {draft.pick('<<', '>>', '>>')} {amount})", type)
+        amount = computed(f"({{}} & {draft.pick(3, 7, 15, 31, 63)})", amount) if draft.chance(0.7) else amount
+    return computed(f"({{}} {draft.pick('<<', '>>', '>>')} {{}})", a, amount)
 
 
 def _division(scope, depth):
@@ -148,66 +131,66 @@ def _division(scope, depth):
         divisor = spelt(divisor or 1)
     else:
         b = typed(scope, depth - 1, a.type)
-        divisor = draft.pick(f"({b} | 1)", f"max({b}, 1)", f"(({b} & 255) + 1)", f"({b} if {b} != 0 else 3)")
+        divisor = computed(draft.pick("({0} | 1)", "max({0}, 1)", "(({0} & 255) + 1)", "({0} if {0} != 0 else 3)"), b)
         divisor = b if draft.chance(0.1) else divisor
-    return Code(f"({a} {draft.pick('//', '%')} {divisor})", widened(a.type))
+    return computed(f"({{}} {draft.pick('//', '%')} {{}})", a, divisor)
 
 
 def _power(scope, depth):
     draft, a = scope.draft, expression(scope, depth, INTEGERS)
-    exponent = draft.pick(0, 1, 2, 2, 2, 3, 5) if draft.chance(0.9) else f"({typed(scope, 0, a.type)} & 7)"
-    return Code(f"({a} ** {exponent})", widened(a.type))
+    exponent = draft.pick(0, 1, 2, 2, 2, 3, 5) if draft.chance(0.9) else computed("({} & 7)", typed(scope, 0, a.type))
+    return computed("({} ** {})", a, exponent)
 
 
 def _bit_count(scope, depth):
     draft, a = scope.draft, expression(scope, depth, INTEGERS)
-    return Code(f"i32({draft.pick('popcount', 'clz', 'ctz')}({draft.type(INTEGERS)}({a})))", "i32")
+    return computed(draft.pick("popcount({})", "clz({})", "ctz({})"), a.to(draft.pick(a.type, draft.type(INTEGERS))))
 
 
 def _masked(scope, depth):
-    a = expression(scope, depth, INTEGERS)
-    return Code(f"({a} & {scope.draft.pick(1, 15, 127, 255, 255, 256, 1023, 32767, 65535)})", widened(a.type))
+    mask = scope.draft.pick(1, 15, 127, 255, 255, 256, 1023, 32767, 65535)
+    return computed("({} & {})", expression(scope, depth, INTEGERS), mask)
 
 
-def _working_type(draft):
-    """Small integers are computed as i32, unless the author converts them."""
-    return draft.pick("i32", "i32", "i32", "i32", "u32", "i64", "u64")
+def _working(draft):
+    """What prepares the operands of an idiom. Most authors leave small integers as they are."""
+    type = draft.pick(None, None, None, None, "i32", "u32", "i64", "u64")
+    return lambda code: code.to(type or code.type)
 
 
 def _clamped(scope, depth):
     """Often a saturating sum or difference, or nearly one."""
-    draft, type, wide = scope.draft, scope.draft.type(SMALL), _working_type(scope.draft)
-    a = expression(scope, depth - 1, (type,)).to(wide)
-    b = expression(scope, 0, (type if draft.chance(0.8) else draft.type(SMALL),)).to(wide)
-    inner = f"({a} {draft.pick('+', '-')} {b})" if draft.chance(0.6) else typed(scope, depth, wide)
+    draft, type, prepared = scope.draft, scope.draft.type(SMALL), _working(scope.draft)
+    a = prepared(expression(scope, depth - 1, (type,)))
+    b = prepared(expression(scope, 0, (type if draft.chance(0.8) else draft.type(SMALL),)))
+    inner = computed(draft.pick("({} + {})", "({} - {})"), a, b)
+    inner = inner if draft.chance(0.6) else typed(scope, depth, inner.type)
     ends = LIMITS[type if draft.chance(0.8) else draft.pick(*SMALL)]
-    low, high = (spelt(max(end + draft.pick(0, 0, 0, 0, 0, 1, -1), LIMITS[wide][0])) for end in ends)
+    low, high = (spelt(max(end + draft.pick(0, 0, 0, 0, 0, 1, -1), LIMITS[inner.type][0])) for end in ends)
     forms = ("min(max({0}, {1}), {2})", "max(min({0}, {2}), {1})", "min({0}, {2})", "max({0}, {1})")
-    form = draft.pick(*forms, *forms, "max(min({0}, {1}), {2})", "abs(min({0}, {2}))")
-    return Code(form.format(inner, low, high), wide)
+    return computed(draft.pick(*forms, *forms, "max(min({0}, {1}), {2})", "abs(min({0}, {2}))"), inner, low, high)
 
 
 def blend(scope, depth):
     """The shapes that have instructions of their own, for small integers."""
-    wide = _working_type(scope.draft)
-    a, b, c = (expression(scope, depth - 1, SMALL).to(wide) for _ in range(3))
+    prepared = _working(scope.draft)
     forms = (
-        *("({a} * {b})", "({a} * {b})", "abs({a} - {b})", "abs({a} - {b})", "(({a} - {b}) * ({a} - {b}))"),
-        *("(({a} + {b} + 1) >> 1)", "(({a} + {b}) // 2)", "(({a} * {b}) >> 8)", "(({a} * {b}) >> 16)"),
-        *("(({a} * {b} + 16384) >> 15)", "(({a} * {c} + {b} * (255 - {c})) // 255)", "({a} * {b} + {c})"),
-        *("((77 * {a} + 150 * {b} + 29 * {c} + 128) >> 8)", "({a} * {b} - {a} * {c})", "({a} * 3)"),
+        *("({0} * {1})", "({0} * {1})", "abs({0} - {1})", "abs({0} - {1})", "(({0} - {1}) * ({0} - {1}))"),
+        *("(({0} + {1} + 1) >> 1)", "(({0} + {1}) // 2)", "(({0} * {1}) >> 8)", "(({0} * {1}) >> 16)"),
+        *("(({0} * {1} + 16384) >> 15)", "(({0} * {2} + {1} * (255 - {2})) // 255)", "({0} * {1} + {2})"),
+        *("((77 * {0} + 150 * {1} + 29 * {2} + 128) >> 8)", "({0} * {1} - {0} * {2})", "({0} * 3)"),
     )
-    return Code(scope.draft.pick(*forms).format(a=a, b=b, c=c), wide)
+    return computed(scope.draft.pick(*forms), *(prepared(expression(scope, depth - 1, SMALL)) for _ in range(3)))
 
 
 def _fused(scope, depth):
     type = scope.draft.type(FLOATS)
-    return Code(f"fma({typed(scope, depth, type)}, {typed(scope, 0, type)}, {typed(scope, 0, type)})", type)
+    return computed("fma({}, {}, {})", typed(scope, depth, type), typed(scope, 0, type), typed(scope, 0, type))
 
 
 def _ratio(scope, depth):
     a = expression(scope, depth, INTEGERS)
-    return Code(f"({a} / {typed(scope, 0, a.type)})", "f64")
+    return computed("({} / {})", a, typed(scope, 0, a.type))
 
 
 def condition(scope, depth):
@@ -225,7 +208,7 @@ def condition(scope, depth):
 
     def other():
         if draft.chance(0.35):
-            return literal(draft, widened(a.type) if a.type == "bool" or draft.chance(0.2) else a.type)
+            return literal(draft, "i32" if a.type == "bool" or draft.chance(0.2) else a.type)
         if not scope.in_helper and draft.chance(0.2):
             return draft.parameter("scalar", a.type if a.type in FLOATS else draft.pick(a.type, "i32", "i64", "u64"))
         return expression(scope, depth - 1, FLOATS if a.type in FLOATS else WHOLE)
@@ -250,6 +233,7 @@ _FORMS = {
         _conversion(INTEGERS): 1,
         _choice(WHOLE): 2,
         _bitcast(INTEGERS): 0.5,
+        _unary(FLOATS, *_ROUNDINGS): 0.5,
         _shift: 3,
         _division: 2,
         _power: 0.4,
@@ -265,7 +249,10 @@ _FORMS = {
         _binary(FLOATS, "//", "%"): 0.15,
         _binary(FLOATS, "min", "max"): 2.5,
         _unary(FLOATS, "(-{})", "abs({})", "math.fabs({})", "math.sqrt({})", "math.sqrt(abs({}))"): 2,
-        _unary(FLOATS, "math.floor({})", "math.ceil({})", "math.trunc({})", "round({})"): 1,
+        _unary(FLOATS, *_ROUNDINGS): 1,
+        _unary(FLOATS, *(f"math.{name}({{}})" for name in maths.UNARY)): 0.5,
+        _binary(FLOATS, *(f"math.{name}" for name in maths.BINARY)): 0.1,
+        _unary(FLOATS, *(f"({{}} ** {power})" for power in (-1, 0, 0.5, 1, 2, 2, 3, 1.5))): 0.3,
         _unary(FLOATS, "math.copysign(1.5, {})", "math.copysign({}, -1.0)"): 0.4,
         _conversion(FLOATS): 3,
         _choice(FLOATS): 2,

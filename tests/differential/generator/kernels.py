@@ -1,15 +1,54 @@
 """Whole programs: one kernel, with its tables and helpers. The same seed gives the same text."""
 
+import ast
+import itertools
+import re
 from dataclasses import replace
 
-from differential.generator import habits
-from differential.generator.draft import Code, Draft, Scope, indented
+from differential.generator import habits, nests
+from differential.generator.draft import Code, Draft, Scope, cast, indented
 from differential.generator.expressions import typed
 from differential.generator.statements import block, body, lane_operation, observed
+from differential.reference.arithmetic import FLOATS, INTEGERS, IllTyped
+from differential.reference.interpreter import Interpreter
 
 
 def generate(seed):
-    draft = Draft(seed)
+    """A draft knows the types of most expressions but not of all, so the reference has the last word."""
+    for attempt in itertools.count():
+        draft = Draft(seed, attempt)
+        if is_well_typed(source := _kernel(draft)):
+            return (draft.chance(0.15) and _generic(draft, source)) or source
+
+
+def is_well_typed(source):
+    try:
+        return bool(Interpreter(ast.parse(source)))
+    except IllTyped:
+        return False
+
+
+def _generic(draft, source):
+    """The same kernel with a TypeVar in place of one type, if it means something for another."""
+    arrays = re.findall(r"(\w+): Array\w*\[([iuf]\d+)\]", source[source.index("@kernel") :])
+    if not arrays:
+        return None
+    (array, type), name = draft.pick(*arrays), f"T{draft.seed}"
+    definitions, mark, head, body = re.split(r"(@kernel.*\n)(.*\n)", source, maxsplit=1)
+    head = re.sub(rf"(?<!\b[nm]: )\b{type}\b", name, head)  # a narrower type might not hold a length
+    body = re.sub(rf"\b{type}\b", f"{array}.dtype", re.sub(rf": {type} =", f": {name} =", body))
+    if draft.results and draft.chance(0.5):
+        test = [f"if {array}.dtype == {type}:", f"    copy = {array}.dtype(1)", "else:", "    copy = 2.5"]
+        body = "\n".join([*indented(test), f"{body.rstrip()}, copy", ""])
+    others = [other for other in (FLOATS if type in FLOATS else INTEGERS) if other != type]
+    for other in draft.random.sample(others, len(others)):
+        variable = f'from typing import TypeVar\n{name} = TypeVar("{name}", {type}, {other})\n'
+        if is_well_typed(generic := variable + definitions + mark + head + body):
+            return generic
+    return None
+
+
+def _kernel(draft):
     scope = Scope(draft)
     if draft.chance(0.15):
         draft.before, scope = block(scope, 1, 1)
@@ -18,7 +57,8 @@ def generate(seed):
     results = [f"return {', '.join(map(str, draft.results))}"] if draft.results else []
     parameters = ", ".join(f"{name}: {annotation}" for name, annotation in draft.parameters.items())
     options = [f"width={draft.width}"] * bool(draft.width) + ["boundscheck=False"] * draft.chance(0.1)
-    head = [f"@kernel({', '.join(options)})" if options else "@kernel", f"def kernel{seed}({parameters}):"]
+    options += ["wraparound=True"] * draft.chance(0.1)
+    head = [f"@kernel({', '.join(options)})" if options else "@kernel", f"def kernel{draft.seed}({parameters}):"]
     lines = [*draft.before, *(line for loop in loops for line in loop), *results]
     return "\n".join([*draft.definitions, *head, *indented(lines), ""])
 
@@ -61,7 +101,7 @@ def _nest(scope):
     inner_head, inner = _counting(outer, "foreach", sizes[1])
     if draft.chance(0.5):
         return [head, *indented([*before, inner_head, *indented(_filling(inner))])]
-    total = Code(draft.name("total"), draft.type([type for type in draft.palette if type != "bool"] or ["i32"]))
+    total = cast(draft.name("total"), draft.type([type for type in draft.palette if type != "bool"] or ["i32"]))
     steps = [*body(inner, draft.pick(0, 1), 1), f"{total} += {typed(inner, 2, total.type)}"]
     lines = [*before, f"{total} = {total.type}(0)", inner_head, *indented(steps), *observed(outer, [total])]
     return [head, *indented(lines)]
@@ -91,7 +131,7 @@ def _workgroup(scope):
     inner = replace(_owning(scope.counting("n", t), "n"), variables=(), reductions=[], exits=(), in_step=True)
     first, inner = block(_with_lanes(inner) if draft.chance(0.2) else inner, draft.pick(1, 2), 1)
     reading = replace(inner, arrays=(tile,))
-    carried = Code(draft.name("v"), tile.type)
+    carried = cast(draft.name("v"), tile.type)
     inner, reading = (each.seeing(carried, assignable=True) for each in (inner, reading))
     work = body(reading, draft.pick(0, 1, 1), 1)
     if work and draft.chance(0.4):
@@ -115,7 +155,7 @@ def _workgroup(scope):
 
 _LOOPS = {
     _single("foreach"): 30,
-    _single("range"): 1,
+    _single("range"): 12,
     _single("parallel"): 2,
     _single("workgroup"): 1,
     _nest: 7,
@@ -127,4 +167,11 @@ _LOOPS = {
     habits.stencil: 9,
     habits.shifts_in_place: 5,
     habits.tiles: 2,
+    habits.new_arrays: 5,
+    nests.sums: 22,
+    nests.updates: 14,
+    nests.grids: 10,
+    nests.searches: 14,
+    nests.filters: 9,
+    nests.scans: 11,
 }

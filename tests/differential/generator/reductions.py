@@ -1,8 +1,10 @@
 """Updates of variables that belong to the kernel and are among its results."""
 
-from differential.generator.draft import Code, indented
+import re
+
+from differential.generator.draft import Code, cast, indented
 from differential.generator.expressions import WHOLE, blend, condition, constant, expression, literal, typed
-from differential.reference.arithmetic import FLOATS, INTEGERS, LIMITS, mixes_signs
+from differential.reference.arithmetic import FLOATS, INTEGERS, LIMITS
 
 
 def update(scope, value=None):
@@ -18,9 +20,10 @@ def update(scope, value=None):
 
 
 def result(draft, type, start=None):
-    variable = Code(draft.name("r"), type)
+    variable = cast(draft.name("r"), type)
     start = start or (draft.parameter("scalar", type) if draft.chance(0.3) else constant(draft, type))
-    draft.before.append(f"{variable}: {type} = {start}")
+    is_annotated = type not in ("i32", "i64", "f32", "f64") or draft.chance(0.6)
+    draft.before.append(f"{variable}: {type} = {start}" if is_annotated else f"{variable} = {type}({start})")
     draft.results.append(variable)
     return variable
 
@@ -38,11 +41,38 @@ def _folding(draft, type, *symbols):
                 blend(scope, 0), blend(scope, 0), Code(condition(scope, 0), "bool"), constant(draft, "u8")
             )
         value = value or expression(scope, draft.pick(0, 0, 1, 2), WHOLE)
-        if mixes_signs(type, value.type) or draft.chance(0.2):
+        if "u64" in (type, value.type) or value.scalar.may_wrap or draft.chance(0.2):
             value = value.to(type)
-        return [f"{variable} {draft.pick(*symbols)}= {value}"]
+        symbol = draft.pick(*symbols)
+        if draft.chance(0.6):
+            return [f"{variable} {symbol}= {value}"]
+        form = "{0} - {1}" if symbol == "-" else draft.pick(f"{{0}} {symbol} {{1}}", f"{{1}} {symbol} {{0}}")
+        return _spelt_out(scope, variable, form, value)
 
     return lines
+
+
+def _spelt_out(scope, variable, form, value):
+    """Only the flow of values makes a reduction, so it may pass through helpers and other variables."""
+    draft, update = scope.draft, form.format(variable, value)
+    way = draft.pick("plain", "chosen", "helper", "early return", *["before", "after"] * (not scope.in_step))
+    other = draft.name("partial")
+    match way:
+        case "chosen":
+            arms = draft.random.sample([f"({update})", variable], 2)
+            return [f"{variable} = {arms[0]} if {condition(scope, 0)} else {arms[1]}"]
+        case "helper":
+            helper = draft.define_helper(["total", "term"], [f"return {form.format('total', 'term')}"])
+            return [f"{variable} = {helper}({variable}, {value})"]
+        case "early return":
+            lines = ["if skips:", "    return total", f"return {form.format('total', 'term')}"]
+            helper = draft.define_helper(["total", "term", "skips"], lines)
+            return [f"{variable} = {helper}({variable}, {value}, {condition(scope, 0)})"]
+        case "before":
+            return [f"{other} = {variable}", f"{variable} = {form.format(other, value)}"]
+        case "after":
+            return [f"{other} = {update}", f"{variable} = {other}"]
+    return [f"{variable} = {update}"]
 
 
 def _sum(draft, type):
@@ -68,7 +98,19 @@ def _holder(draft, type, is_least):
 def _extreme(draft, type):
     function = draft.pick("min", "max")
     type, variable = _holder(draft, type, function == "min")
-    return lambda scope, value: [f"{variable} = {function}({variable}, {type}({value or typed(scope, 1, type)}))"]
+    chosen = f"({{1}} if {{1}} {'<' if function == 'min' else '>'} {{0}} else {{0}})"
+    form = draft.pick(*[f"{function}({{0}}, {{1}})"] * 3, f"{function}({{1}}, {{0}})", chosen)
+
+    def lines(scope, value):
+        term, naming = f"{type}({value or typed(scope, 1, type)})", []
+        if form == chosen and re.search(r" (if|and|or) ", term):  # two copies of a branch are not seen to be one value
+            key = draft.name("key")
+            term, naming = key, [f"{key} = {term}"]
+        if draft.chance(0.4):
+            return naming + _spelt_out(scope, variable, form, term)
+        return [*naming, f"{variable} = {form.format(variable, term)}"]
+
+    return lines
 
 
 def _best(draft, type):

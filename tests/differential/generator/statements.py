@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from differential.generator import accesses, reductions
-from differential.generator.draft import Code, Scope, indented
+from differential.generator.draft import Code, Scope, cast, computed, indented, python_int
 from differential.generator.expressions import WHOLE, condition, expression, typed
-from differential.reference.arithmetic import FLOATS, INTEGERS, widened
+from differential.reference.arithmetic import FLOATS, INTEGERS
 
 
 def block(scope, count, depth):
@@ -45,17 +45,18 @@ def _size(draft):
 
 
 def _defining(scope, text, type):
-    variable = Code(scope.draft.name("v"), type)
+    variable = cast(scope.draft.name("v"), type)
     return [f"{variable}: {type} = {text}"], scope.seeing(variable, assignable=True)
 
 
 def _definition(scope, depth):
-    return _defining(scope, *expression(scope, _size(scope.draft)))
+    value = expression(scope, _size(scope.draft))
+    return _defining(scope, value, value.type)
 
 
 def _definition_on_both_sides(scope, depth):
     draft = scope.draft
-    variable = Code(draft.name("v"), draft.type())
+    variable = cast(draft.name("v"), draft.type())
     yes, no = (
         [*body(scope, draft.pick(0, 0, 1), depth), f"{variable} = {variable.type}({expression(scope, 1)})"]
         for _ in range(2)
@@ -84,7 +85,7 @@ def _assignment(scope, depth):
     a, b = (draft.pick(*scope.variables, *scope.variables[-2:]) for _ in range(2))
     if a != b and draft.chance(0.15):
         return [f"{a}, {b} = {b.to(a.type)}, {typed(scope, 1, b.type)}"], scope
-    return [_updating(scope, *a) if draft.chance(0.5) else f"{a} = {typed(scope, _size(draft), a.type)}"], scope
+    return [_updating(scope, a, a.type) if draft.chance(0.5) else f"{a} = {typed(scope, _size(draft), a.type)}"], scope
 
 
 def _stored(scope, type):
@@ -164,7 +165,7 @@ def _loop(scope, depth, make_head):
     before, scope = _defining(scope, typed(scope, 0, type) if draft.chance(0.5) else f"{type}(0)", type)
     carried = scope.variables[-1]
     head, inner = make_head(replace(scope, exits=("break", "break", "continue")))
-    steps = [body(inner, draft.pick(0, 1, 1, 2), depth), [_updating(inner, *carried)], _exit(inner, 0)[0]]
+    steps = [body(inner, draft.pick(0, 1, 1, 2), depth), [_updating(inner, carried, carried.type)], _exit(inner, 0)[0]]
     steps = steps[: draft.pick(2, 2, 3)]
     draft.random.shuffle(steps)
     return [*before, *head, *indented(line for step in steps for line in step)], scope
@@ -188,7 +189,7 @@ def _for(scope, depth):
         far = typed(inner, 0, "i64")
         bounds = draft.pick(2, 3, 4, 9, "-1, 2", few, few, f"{few}, 5", f"{few}, -2, -3", f"0, 9, {few} + 1")
         bounds = f"({far} >> 1), ({far} >> 1) + {few}" if draft.chance(0.15) else bounds
-        return [f"for {j} in range({bounds}):"], inner.seeing(Code(j, "i64"))
+        return [f"for {j} in range({bounds}):"], inner.seeing(python_int(j))
 
     return _loop(scope, depth, head)
 
@@ -198,7 +199,7 @@ def _while(scope, depth):
         draft, trips = inner.draft, inner.draft.name("trips")
         tests = [f"{trips} < {draft.pick(2, 5, 11)}", condition(inner, 1)]
         draft.random.shuffle(tests)
-        return [f"{trips} = 0", f"while {' and '.join(tests)}:", f"    {trips} += 1"], inner.seeing(Code(trips, "i64"))
+        return [f"{trips} = 0", f"while {' and '.join(tests)}:", f"    {trips} += 1"], inner.seeing(python_int(trips))
 
     return _loop(scope, depth, head)
 
@@ -209,22 +210,23 @@ def _search(scope, depth):
     low, high, middle = (draft.name(stem) for stem in ("low", "high", "middle"))
     if scope.in_helper or draft.chance(0.4):
         ends = [f"{typed(scope, 0, 'i64')} >> {draft.pick(2, 30, 33, 36, 50)}" for _ in range(2)]
-        test = condition(scope.seeing(Code(middle, "i64")), 0)
+        test = condition(scope.seeing(python_int(middle)), 0)
     else:
         array = draft.parameter("padded", f"Array[{(type := draft.type())}]")
         ends, test = [0, f"len({array})"], f"{array}[{middle}] < {typed(scope, 0, type)}"
     halfway = draft.pick(f"({low} + {high}) // 2", f"({low} + {high}) >> 1", f"{low} + ({high} - {low}) // 2")
     step = [f"{middle} = {halfway}", f"if {test}:", f"    {low} = {middle} + 1", "else:", f"    {high} = {middle}"]
     lines = [f"{low} = {ends[0]}", f"{high} = {ends[1]}", f"while {low} < {high}:", *indented(step)]
-    return lines, scope.seeing(Code(low, "i64"), assignable=True)
+    return lines, scope.seeing(python_int(low), assignable=True)
 
 
 def _call(scope, depth):
     draft = scope.draft
-    name = draft.name(f"helper{draft.seed}_")
     arguments = [expression(scope, 1) for _ in range(draft.pick(1, 2, 3))]
-    formals = [Code(draft.name("p"), argument.type) for argument in arguments]
-    heads = [f"{formal}: {formal.type}" if draft.chance(0.5) else formal.text for formal in formals]
+    is_annotated = draft.chance(0.5)
+    formals = [(cast if is_annotated else Code)(draft.name("p"), argument.type) for argument in arguments]
+    heads = [f"{formal}: {formal.type}" if is_annotated else formal.text for formal in formals]
+    arguments = [argument if is_annotated else argument.to(argument.type) for argument in arguments]
     inner = Scope(draft, tuple(formals), returns=tuple(draft.type() for _ in range(draft.pick(1, 1, 2))))
     inner = replace(inner, has_lanes=scope.has_lanes)
     if not scope.in_helper and draft.chance(0.3):
@@ -233,8 +235,8 @@ def _call(scope, depth):
         heads, inner = [*heads, array.text], replace(inner, arrays=(array,))
     lines, inner = block(inner, draft.pick(0, 1, 2), depth)
     lines += [*(_exit(inner, 0)[0] if draft.chance(0.6) else []), _returning(inner)]
-    draft.definitions += ["@helper", f"def {name}({', '.join(heads)}):", *indented(lines)]
-    results = [Code(draft.name("v"), type) for type in inner.returns]
+    name = draft.define_helper(heads, lines)
+    results = [cast(draft.name("v"), type) for type in inner.returns]
     declarations = [f"{result}: {result.type} = {result.type}(0)" for result in results]
     call = f"{', '.join(map(str, results))} = {name}({', '.join(map(str, arguments))})"
     return [*declarations, call], scope.seeing(*results, assignable=True)
@@ -248,8 +250,8 @@ def lane_operation(scope, depth):
     options = (
         (f"shuffle({value.type}({value}), ({lane}) & {draft.width - 1})", value.type),
         (f"broadcast({value.type}({value}), {draft.random.randrange(draft.width)})", value.type),
-        (f"{draft.pick('lane_sum', 'lane_scan')}({value})", widened(value.type)),
-        (f"{draft.pick('lane_sum', 'lane_scan')}({value})", widened(value.type)),
+        (f"{draft.pick('lane_sum', 'lane_scan')}({value})", computed("({0} + {0})", value).type),
+        (f"{draft.pick('lane_sum', 'lane_scan')}({value})", computed("({0} + {0})", value).type),
         (f"{draft.pick('lane_any', 'lane_all')}({condition(scope, 1)})", "bool"),
     )
     return _defining(scope, *draft.pick(*options))

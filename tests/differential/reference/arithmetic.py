@@ -14,33 +14,10 @@ TYPES = (*INTEGERS, *FLOATS, "bool")
 DTYPES = {type: np.dtype(type if type == "bool" else f"{type[0]}{int(type[1:]) // 8}") for type in TYPES}
 BITS = {type: dtype.itemsize * 8 for type, dtype in DTYPES.items()}
 LIMITS = {type: (np.iinfo(DTYPES[type]).min, np.iinfo(DTYPES[type]).max) for type in INTEGERS} | {"bool": (0, 1)}
-_NAMES = {dtype: type for type, dtype in DTYPES.items()}
 
 
 class IllTyped(Exception):
     """The program breaks a rule of the language, or leaves the part of it that the reference knows."""
-
-
-def widened(type):
-    return "i32" if BITS[type] < 32 else type
-
-
-def mixes_signs(a, b):
-    """Whether no integer type holds both."""
-    return "u64" in (a, b) and "i" in (a[0], b[0])
-
-
-def joined(a, b):
-    """The type for a value that may be either."""
-    if (a in FLOATS) != (b in FLOATS):
-        return a if a in FLOATS else b
-    if mixes_signs(a, b):
-        raise IllTyped(f"{a} with {b}")
-    return _NAMES[np.promote_types(DTYPES[a], DTYPES[b])]
-
-
-def promoted(a, b):
-    return widened(joined(a, b))
 
 
 def single(x):
@@ -87,10 +64,6 @@ def _by_numpy(function, type):
     return compute
 
 
-def _extreme(choose):
-    return lambda a, b: math.nan if a != a or b != b else choose(a, b, key=lambda x: (x, math.copysign(1, x)))
-
-
 def _canonical(x):
     return math.nan if math.isnan(x) else x
 
@@ -107,13 +80,12 @@ def _float_operations(type):
         "/": _by_numpy(np.divide, type),
         "//": _by_numpy(np.floor_divide, type),
         "%": _by_numpy(np.remainder, type),
-        "min": _extreme(min),
-        "max": _extreme(max),
         "sqrt": lambda x: math.sqrt(x) if x >= 0 else math.nan,
         "floor": _by_numpy(np.floor, type),
         "ceil": _by_numpy(np.ceil, type),
         "trunc": _by_numpy(np.trunc, type),
         "round": _by_numpy(np.rint, type),
+        "root": lambda x: math.inf if math.isinf(x) else math.sqrt(x) + 0.0 if x >= 0 else math.nan,  # x ** 0.5
         "fabs": abs,
         "copysign": lambda a, b: math.copysign(a, _canonical(b)),
         "fma": lambda a, b, c: _fma(type, a, b, c),
@@ -132,12 +104,11 @@ def _integer_operations(type):
         "|": operator.or_,
         "^": operator.xor,
         "invert": operator.invert,
-        "min": min,
-        "max": max,
     }
 
 
-_COMMON = {"+": operator.add, "-": operator.sub, "*": operator.mul, "negate": operator.neg, "abs": abs}
+_COMMON = {"+": operator.add, "-": operator.sub, "*": operator.mul, "negate": operator.neg, "plus": operator.pos}
+_COMMON |= {"abs": abs, "min": min, "max": max}
 _OPERATIONS = {type: _COMMON | (_float_operations if type in FLOATS else _integer_operations)(type) for type in TYPES}
 
 

@@ -6,122 +6,90 @@ import operator
 from dataclasses import replace
 
 import numpy as np
-from differential.reference import arithmetic, lane_operations
-from differential.reference.arithmetic import DTYPES, FLOATS, TYPES, IllTyped, operation, widened
+from differential.reference import arithmetic, lane_operations, operations, scalars
+from differential.reference.arithmetic import DTYPES, TYPES, IllTyped
+from differential.reference.operations import COMPARISONS, SYMBOLS
+from differential.reference.scalars import Scalar, named
 from differential.reference.values import (
     ArrayType,
     Raised,
     Term,
     Variable,
-    assignable,
-    common_type,
-    comparable,
     constant,
     converted,
+    declared,
+    exact,
+    joined,
     literal,
     mapped,
     settled,
 )
 
-OPERATORS = {
-    ast.Add: "+",
-    ast.Sub: "-",
-    ast.Mult: "*",
-    ast.Div: "/",
-    ast.FloorDiv: "//",
-    ast.Mod: "%",
-    ast.Pow: "**",
-    ast.LShift: "<<",
-    ast.RShift: ">>",
-    ast.BitAnd: "&",
-    ast.BitOr: "|",
-    ast.BitXor: "^",
-}
-_COMPARISONS = {
-    ast.Lt: operator.lt,
-    ast.LtE: operator.le,
-    ast.Gt: operator.gt,
-    ast.GtE: operator.ge,
-    ast.Eq: operator.eq,
-    ast.NotEq: operator.ne,
-}
-_ON_FLOATS = ("/", "sqrt", "floor", "ceil", "trunc", "fabs", "copysign", "fma")
 
-
-def type_named(node):
-    name = {"int": "i64", "float": "f64"}.get(node.id, node.id)
-    return name if name in TYPES else None
+def type_named(node, scope):
+    match node:
+        case ast.Name(name) if name in (*TYPES, "int", "float"):
+            return name
+        case ast.Name(name):
+            return scope.bindings.get(name)
+        case ast.Attribute(array, "dtype"):
+            return expression(array, scope).type.element
+    return None
 
 
 def expression(node, scope):
+    term = _expression(node, scope)
+    scope.noted[node] = term.type
+    return term
+
+
+def _expression(node, scope):
     match node:
         case ast.Constant(value):
             return literal(value)
-        case ast.Name(name) if name in scope.variables:
-            return Term(scope.variables[name].type, scope.variables[name].read)
+        case ast.Name(name) if name in scope.types:
+            return Term(scope.types[name], scope.variables[name].read)
         case ast.Name(name) if name in scope.tables:
             return scope.tables[name]
         case ast.Attribute(ast.Name("math"), name):
             return literal(getattr(math, name))
         case ast.Attribute(array, "size"):
-            return mapped("i64", np.size, expression(array, scope))
+            return mapped(named("int"), np.size, expression(array, scope))
         case ast.Subscript(ast.Attribute(array, "shape"), ast.Constant(axis)):
-            return mapped("i64", lambda a: a.shape[axis], expression(array, scope))
+            return mapped(named("int"), lambda a: a.shape[axis], expression(array, scope))
         case ast.Subscript(array, ast.Slice(lower, upper, None)):
             array = expression(array, scope)
-            bounds = [expression(bound, scope) if bound else constant(None, "i64") for bound in (lower, upper)]
+            bounds = [exact(expression(bound, scope)) if bound else constant(None, None) for bound in (lower, upper)]
             return mapped(array.type, lambda a, low, high: a[low:high], array, *bounds)
         case ast.Subscript():
             return _load(place(node, scope), scope)
         case ast.Tuple(items):
-            terms = [settled(expression(item, scope)) for item in items]
+            terms = [expression(item, scope) for item in items]
             return mapped(tuple(term.type for term in terms), lambda *values: values, *terms)
         case ast.UnaryOp(ast.Not(), operand):
-            return mapped("bool", operator.not_, expression(operand, scope))
-        case ast.UnaryOp(ast.USub() | ast.Invert() as op, operand):
-            term, negates = expression(operand, scope), isinstance(op, ast.USub)
-            if term.literal is not None:
-                return literal(-term.literal if negates else ~term.literal)
-            return apply("negate" if negates else "invert", [term], node.lineno)
+            return mapped(named("truth"), operator.not_, expression(operand, scope))
+        case ast.UnaryOp(op, operand):
+            return operations.unary(SYMBOLS[type(op)], expression(operand, scope))
         case ast.BinOp(left, op, right):
-            return apply(OPERATORS[type(op)], [expression(left, scope), expression(right, scope)], node.lineno)
+            return operations.binary(SYMBOLS[type(op)], expression(left, scope), expression(right, scope), node.lineno)
         case ast.BoolOp(op, [first, *rest]):
-            first = expression(first, scope)
-            rest = expression(ast.BoolOp(op, rest) if len(rest) > 1 else rest[0], scope)
-            if {first.type, rest.type} != {"bool"}:
-                raise IllTyped("`and` or `or` of numbers")
-            if isinstance(op, ast.And):
-                return _choice(first, rest, literal(False))
-            return _choice(first, literal(True), rest)
+            rest = ast.BoolOp(op, rest) if len(rest) > 1 else rest[0]
+            return _short_circuit(op, expression(first, scope), expression(rest, scope), scope)
+        case ast.Compare(ast.Attribute(_, "dtype") as left, [ast.Eq()], [right]):
+            return literal(type_named(left, scope) == type_named(right, scope))
         case ast.Compare(left, ops, rights):
             return _comparison(expression(left, scope), ops, rights, scope)
         case ast.IfExp(test, body, orelse):
             return _choice(*(expression(part, scope) for part in (test, body, orelse)))
+        case ast.Call(function, [operand]) if name := type_named(function, scope):
+            return operations.cast(name, expression(operand, scope), node.lineno)
         case ast.Call(ast.Name(name) | ast.Attribute(ast.Name("math"), name)):
             return _call(name, node, scope)
     raise IllTyped(ast.dump(node))
 
 
-def apply(name, terms, line):
-    """An operation whose operands are promoted to one type, which is also its result's."""
-    if all(term.literal is not None for term in terms):
-        raise IllTyped("arithmetic on literals alone")
-    type = common_type(terms)
-    if not (type == "bool" and name in "&|^"):
-        type = "f64" if name in _ON_FLOATS and type not in FLOATS else widened(type)
-    function = operation(name, type)
-
-    def dividing(a, b):
-        if b == 0:
-            raise Raised(("ZeroDivisionError", line, ()))
-        return function(a, b)
-
-    divides = name in ("//", "%") and type not in FLOATS
-    return mapped(type, dividing if divides else function, *(converted(term, type) for term in terms))
-
-
 def _choice(test, yes, no):
-    type = yes.type if isinstance(yes.type, ArrayType) else common_type([yes, no])
+    type = joined([yes.type, no.type])
     arms = {True: converted(yes, type).run, False: converted(no, type).run}
 
     def run(lanes):
@@ -136,38 +104,44 @@ def _choice(test, yes, no):
     return Term(type, run)
 
 
+def _short_circuit(op, first, rest, scope):
+    first, again = kept(first, scope)
+    return _choice(first, rest, again) if isinstance(op, ast.And) else _choice(first, again, rest)
+
+
 def kept(term, scope):
     """Two terms: one that evaluates `term` and remembers it, and one that recalls it."""
-    if term.literal is not None:
-        return term, term
-    variable = Variable(term.type, scope.depth)
+    variable = Variable(scope.depth)
 
     def run(lanes):
         variable.write(lanes, values := term.run(lanes))
         return values
 
-    return Term(term.type, run), Term(term.type, variable.read)
+    return (term, term) if term.literal is not None else (Term(term.type, run), Term(term.type, variable.read))
 
 
 def _comparison(left, ops, rights, scope):
-    right, again = kept(expression(rights[0], scope), scope)
-    first = mapped("bool", _COMPARISONS[type(ops[0])], *comparable(left, right))
-    return _choice(first, _comparison(again, ops[1:], rights[1:], scope), literal(False)) if ops[1:] else first
+    op, right = COMPARISONS[type(ops[0])], expression(rights[0], scope)
+    if not ops[1:]:
+        return operations.comparison(op, left, right)
+    right, again = kept(right, scope)
+    rest = _comparison(again, ops[1:], rights[1:], scope)
+    return _short_circuit(ast.And(), operations.comparison(op, left, right), rest, scope)
 
 
 def place(node, scope):
     """`a[i, j]` as a Term for (array, indices), checked against the shape. Its type is that of the view."""
     array = expression(node.value, scope)
-    indices = [expression(index, scope) for index in getattr(node.slice, "elts", [node.slice])]
-    if not isinstance(array.type, ArrayType) or any(index.type in (*FLOATS, float) for index in indices):
+    indices = [exact(expression(index, scope)) for index in getattr(node.slice, "elts", [node.slice])]
+    if not isinstance(array.type, ArrayType) or any(index.type.held in ("f32", "f64", "bool") for index in indices):
         raise IllTyped("indexing")
-    from_end = [index.literal is not None for index in indices]
+    from_end = [index.literal is not None or scope.options.get("wraparound") for index in indices]
 
     def check(values, *at):
         for index, length, wraps in zip(at, values.shape, from_end, strict=False):
             if not (-length if wraps else 0) <= index < length:
                 raise Raised(("IndexError", node.lineno, (index, length)))
-        return values, tuple(map(int, at))
+        return values, at
 
     return mapped(replace(array.type, rank=array.type.rank - len(indices)), check, array, *indices)
 
@@ -181,14 +155,14 @@ def _load(where, scope):
 def element(where, scope):
     if scope.region:
         scope.region.loaded.add(where.type)
-    return mapped(where.type.element, lambda pair: pair[0].item(pair[1]), where)
+    return mapped(named(where.type.element), lambda pair: pair[0].item(pair[1]), where)
 
 
 def _call(name, node, scope):
-    if name in ("bitcast", "local", "zeros"):
-        term, type = expression(node.args[0], scope), type_named(node.args[1])
+    if name in ("bitcast", "local", "zeros", "empty"):
+        term, type = settled(expression(node.args[0], scope)), type_named(node.args[1], scope)
         if name == "bitcast":
-            return mapped(type, arithmetic.bitcast(term.type, type), term)
+            return mapped(scalars.of_cast(type, term.type), arithmetic.bitcast(term.type.held, type), term)
         made = ArrayType(type, len(term.type) if isinstance(term.type, tuple) else 1)
         return mapped(made, lambda shape: np.zeros(shape, DTYPES[type]), term)
     terms = [expression(argument, scope) for argument in node.args]
@@ -196,28 +170,22 @@ def _call(name, node, scope):
         return call(scope.functions[name], terms, scope)
     if name in lane_operations.NAMES:
         return lane_operations.lane_operation(name, terms, scope)
-    if isinstance(node.func, ast.Name) and (type := type_named(node.func)):
-        return converted(terms[0], type)
-    match name:
-        case "len":
-            return mapped("i64", len, *terms)
-        case "popcount" | "clz" | "ctz":
-            return mapped("i32", arithmetic.bit_count(name, terms[0].type), *terms)
-        case "isnan" | "isinf" | "isfinite":
-            return mapped("bool", getattr(math, name), *terms)
-        case "min" | "max" if len(terms) > 2:
-            terms = [converted(term, widened(common_type(terms))) for term in terms]
-            return apply(name, [apply(name, terms[:2], node.lineno), *terms[2:]], node.lineno)
-    return apply(name, terms, node.lineno)
+    if name == "len":
+        return mapped(named("int"), len, *terms)
+    if name == "empty_like":
+        return mapped(terms[0].type, np.zeros_like, *terms)
+    return operations.builtin(name, terms)
 
 
 def call(function, arguments, scope):
-    inner = replace(scope, variables={}, results=[], exits={})
+    inner = replace(scope, variables={}, types={}, exits={})
     bindings = []
     for parameter, term in zip(function.args.args, arguments, strict=True):
-        stated = isinstance(parameter.annotation, ast.Name) and type_named(parameter.annotation)
-        term = assignable(term, stated) if stated else settled(term)
-        inner.variables[parameter.arg] = Variable(term.type, scope.depth)
+        if annotation := type_named(parameter.annotation, scope):
+            term = declared(term, annotation)
+        elif isinstance(term.type, Scalar) and term.literal is None:
+            term = converted(term, scalars.as_value(term.type))
+        inner.variables[parameter.arg], inner.types[parameter.arg] = Variable(scope.depth, annotation), term.type
         bindings.append((inner.variables[parameter.arg], term))
     body = scope.check_body(function, inner)
 

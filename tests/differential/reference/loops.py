@@ -1,11 +1,8 @@
 """`foreach`, `workgroup` and `parallel`: the order of float reductions, and which error is raised."""
 
-import ast
-from dataclasses import replace
-
-from differential.reference.arithmetic import FLOATS, halving_sum, operation
+from differential.reference.arithmetic import halving_sum, operation
 from differential.reference.lane_operations import ITERATION
-from differential.reference.values import Raised, Region, Variable
+from differential.reference.values import Raised, Variable
 
 SLOTS = {"f32": 64, "f64": 32}
 CHUNKS = 256
@@ -14,10 +11,11 @@ CHUNKS = 256
 class FloatReduction:
     """Inside the loop, the variable's name means a private one that starts from the identity."""
 
-    def __init__(self, outer, depth, multiplies):
-        self.outer, self.private = outer, Variable(outer.type, depth)
-        self.identity = 1.0 if multiplies else -0.0
-        self.combine = operation("*" if multiplies else "+", outer.type)
+    def __init__(self, outer, depth, running):
+        self.outer, self.private = outer, Variable(depth, outer.annotation)
+        self.identity = 1.0 if running.operator == "*" else -0.0
+        self.combine = operation(running.operator, running.held)
+        self.slot_count = SLOTS[running.held]
 
     def restart(self, lanes):
         self.private.write(lanes, [self.identity] * len(lanes))
@@ -29,19 +27,6 @@ class FloatReduction:
         (earlier,) = self.outer.read([parent])
         self.outer.write([parent], [self.combine(earlier, halving_sum(slots, self.combine))])
         self.restart(lanes)
-
-
-def enter(node, scope):
-    """The scope of the loop's body, and its float reductions."""
-    region = None if node.iter.func.id == "parallel" else Region()
-    inner = replace(scope, variables=dict(scope.variables), depth=scope.depth + 1, region=region)
-    reductions = {}
-    for update in ast.walk(node):
-        match update:
-            case ast.AugAssign(ast.Name(name), op) if name in scope.variables and scope.variables[name].type in FLOATS:
-                reductions[name] = FloatReduction(scope.variables[name], inner.depth, isinstance(op, ast.Mult))
-                inner.variables[name] = reductions[name].private
-    return inner, list(reductions.values())
 
 
 def run_parallel(parent, counts, counter, body, reductions):
@@ -63,13 +48,13 @@ def run_lanes(parent, counts, counter, body, reductions, scope):
 
     def end_stretch(active):
         for reduction in reductions:
-            reduction.gather(parent, lanes, SLOTS[reduction.outer.type])
+            reduction.gather(parent, lanes, reduction.slot_count)
         return active
 
     region.end_stretch = end_stretch
     for reduction in reductions:
         reduction.restart(lanes)
-    in_step = max(1, len(lanes)) if region.has_barriers else scope.width if region.uses_lanes else 1
+    in_step = max(1, len(lanes)) if region.has_barriers else scope.options["width"] if region.uses_lanes else 1
     errors = []
     for first in range(0, len(lanes), in_step):
         try:

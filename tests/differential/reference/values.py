@@ -1,14 +1,16 @@
 """What the reference's passes share.
 
-Source is checked once, which fixes every type, and becomes closures. A closure runs on a list of lanes. That list
+Source is checked, which fixes every type, and becomes closures. A closure runs on a list of lanes. That list
 has one member, unless lane operations or barriers make iterations run in step. A lane is a tuple of dictionaries
 that map variables to values: the kernel's, then one for each `parallel` or `foreach` that it is inside.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from differential.reference.arithmetic import FLOATS, LIMITS, IllTyped, conversion, joined, widened
+from differential.reference import scalars
+from differential.reference.arithmetic import FLOATS, IllTyped, conversion
+from differential.reference.scalars import Scalar, named
 
 
 @dataclass(frozen=True)
@@ -19,17 +21,20 @@ class ArrayType:
 
 @dataclass(frozen=True)
 class Term:
-    """An expression. Its type is a name, an ArrayType or a tuple of types; a literal's is `int` or `float`."""
+    """An expression. Its type is a Scalar, an ArrayType or a tuple of types."""
 
     type: object
     run: Callable  # lanes -> a value for each
-    literal: int | float | None = None
+
+    @property
+    def literal(self):
+        return getattr(self.type, "literal", None)
 
 
 @dataclass(frozen=True, eq=False)
 class Variable:
-    type: object
     depth: int
+    annotation: str | None = None
 
     def read(self, lanes):
         return [lane[self.depth][self] for lane in lanes]
@@ -54,13 +59,15 @@ class Region:
 class Scope:
     functions: dict
     tables: dict
-    width: int | None
+    options: dict  # the kernel's
+    bindings: dict  # the type that each TypeVar stands for
     check_body: Callable  # (function's node, scope) -> Term, for calls
+    noted: dict = field(default_factory=dict)  # each expression's node, and its type
     variables: dict = field(default_factory=dict)
+    types: dict | None = field(default_factory=dict)  # of the variables that are set here; None where nothing reaches
     depth: int = 0
     region: Region | None = None
-    results: list = field(default_factory=list)  # the types that `return` statements give
-    exits: dict = field(default_factory=dict)  # where `break`, `continue` and `return` leave their lanes
+    exits: dict = field(default_factory=dict)  # where `break`, `continue` and `return` lead
 
 
 class Raised(Exception):
@@ -76,9 +83,7 @@ def constant(value, type):
 
 
 def literal(value):
-    if isinstance(value, bool):
-        return constant(value, "bool")
-    return Term(type(value), lambda lanes: [value] * len(lanes), value)
+    return constant(value, named("truth") if isinstance(value, bool) else scalars.of_literal(value))
 
 
 def mapped(type, function, *terms):
@@ -86,42 +91,53 @@ def mapped(type, function, *terms):
     return Term(type, lambda lanes: list(map(function, *[run(lanes) for run in runs])))
 
 
+def converter(source, type):
+    """The function that takes a value from one type to another, or None if it stays as it is."""
+    if isinstance(source, tuple):
+        parts = [converter(*pair) or (lambda value: value) for pair in zip(source, type, strict=True)]
+        return lambda values: tuple(part(value) for part, value in zip(parts, values, strict=True))
+    if not isinstance(source, Scalar) or not isinstance(type, Scalar):
+        if source != type:
+            raise IllTyped(f"{source} is not {type}")
+        return None
+    start, end = source.rounded_from or source.held, type.rounded_from or type.held
+    if source.literal is not None and type.literal is None:
+        if (end in FLOATS or not source.is_float) and end != "bool" and not scalars.fits(source.literal, end):
+            raise IllTyped(f"{source.literal} does not fit {end}")
+        return conversion(start, end)
+    return None if start == end else conversion(start, end)
+
+
 def converted(term, type):
-    if term.type == type:
-        return term
-    if not isinstance(term.type, str) and term.literal is None:
-        raise IllTyped(f"{term.type} is not a number")
-    if term.literal is None:
-        return mapped(type, conversion(term.type, type), term)
-    if term.type is int and type not in (*FLOATS, "bool") and not LIMITS[type][0] <= term.literal <= LIMITS[type][1]:
-        raise IllTyped(f"{term.literal} does not fit {type}")
-    return constant(conversion("i64" if term.type is int else "f64", type)(term.literal), type)
+    function = converter(term.type, type)
+    return mapped(type, function, term) if function else Term(type, term.run)
 
 
 def settled(term):
-    """A literal that meets no other operand."""
-    return term if term.literal is None else converted(term, "i64" if term.type is int else "f64")
+    """As a plain number: no longer a literal, nor an integer that is still in a float."""
+    return converted(term, _settled(term.type))
 
 
-def common_type(terms):
-    types = [term.type for term in terms if term.literal is None] or [settled(term).type for term in terms]
-    type = types[0]
-    for other in types[1:]:
-        type = joined(type, other)
-    if any(term.type is float for term in terms) and type not in FLOATS:
-        return "f64"
-    return widened(type) if any(term.type is int for term in terms) else type
+def _settled(type):
+    if isinstance(type, tuple):
+        return tuple(map(_settled, type))
+    return replace(scalars.as_value(type), rounded_from=None) if isinstance(type, Scalar) else type
 
 
-def comparable(a, b):
-    """Integers are compared as they are."""
-    if a.type in (*FLOATS, float) or b.type in (*FLOATS, float):
-        type = common_type([a, b])
-        return converted(a, type), converted(b, type)
-    return a, b
+def exact(term):
+    """An integer as it is, even a literal that no type holds."""
+    return term if term.literal is not None else settled(term)
 
 
-def assignable(term, type):
-    if term.type in (*FLOATS, float) and type not in FLOATS:
-        raise IllTyped(f"a float is assigned to {type}")
-    return converted(term, type)
+def joined(types):
+    if all(isinstance(type, Scalar) for type in types):
+        return scalars.joined(types)
+    if all(isinstance(type, tuple) for type in types):
+        return tuple(map(joined, zip(*types, strict=True)))
+    if len(set(types)) > 1:
+        raise IllTyped(f"{types} do not join")
+    return types[0]
+
+
+def declared(term, annotation):
+    return converted(term, scalars.declared(annotation, term.type))

@@ -7,6 +7,8 @@ from typing import assert_type
 import callee
 import numpy as np
 import shadowing
+import structured
+import ufuncs
 from numpy.typing import NDArray
 
 x = np.zeros(3, np.float32)
@@ -20,7 +22,13 @@ assert_type(callee.ENABLED, bool)
 assert_type(callee.__msimd_targets__, tuple[str, ...])
 assert_type(shadowing.numpy(3), NDArray[np.float32])
 assert_type(shadowing.__msimd_target__, str)
+assert_type(structured.nested((x, (1, 2.5))), tuple[tuple[float, int], float])
+assert_type(structured.maybe(1)[1], NDArray[np.float64] | None)
+structured.scaled([1, 2], 0.5, out=x)
+structured.optional(None, limit=3)
+ufuncs.mix.reduce(ufuncs.logit(x))
 
+structured.echoed("cubic")  # type: ignore[arg-type]
 callee.last([1, 2])  # type: ignore[arg-type]
 callee.grid(2.5, 3)  # type: ignore[arg-type]
 callee.affine(x=1)  # type: ignore[call-arg]

@@ -3,6 +3,8 @@
 import math
 from typing import TypeVar, assert_type
 
+import numpy as np
+
 from msimd_build import lang
 from msimd_build.lang import Array, Array2D, Array3D, ArrayND, f32, f64, foreach, helper, i8, i32, kernel, u8, u32
 
@@ -79,6 +81,18 @@ def planes(image: Array3D[u8]) -> tuple[Array2D[u32], int]:
     return out, bits
 
 
+@kernel
+def whole_arrays(a: Array2D[f32], x: Array[f32], picks: Array[i32]) -> tuple[Array[f32], float]:
+    y = np.zeros(len(x), x.dtype) + a.T @ np.sqrt(a[:, 0]) / x.dtype.type(2)
+    x[1:] = x[:-1] + 1
+    x += y * (x > 0) - a.sum(axis=0) + np.finfo(x.dtype).eps
+    x[x < 0] = 0
+    x[picks] = x[::-1][picks] ** 2
+    a[..., 0] = np.linalg.norm(a[:, None, :] - x[None], axis=2)[:, 0]
+    np.multiply(x, 2, out=x)
+    return np.where(x == y, x, a.ravel()[0]), float(np.sum(x * y) + a.flat[0])
+
+
 @kernel(width=8)
 def lanes(x: Array[f32], out: Array[f32]) -> bool:
     tile = lang.local(256, f32)
@@ -121,7 +135,6 @@ def mistakes(x: Array[i32], a: Array2D[f32]) -> None:
     """Strict mypy reports an `ignore` that silences nothing, so each of these must be caught."""
     x[0] = a[0, 0]  # type: ignore[assignment]
     x[0] = x[0.5]  # type: ignore[call-overload]
-    a[0, 0] = a[0, 0, 0]  # type: ignore[index]
-    x[0] = x.sum()  # type: ignore[union-attr]
+    x[0] = x.total()  # type: ignore[union-attr]
     x[0] = lang.popcount(a[0, 0])  # type: ignore[arg-type]
     x[0] = lang.zeros(2, f32)[0]  # type: ignore[assignment]

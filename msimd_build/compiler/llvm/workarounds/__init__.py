@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 
 from llvmlite.binding import llvm_version_info
 
+from msimd_build.compiler.ir.statements import Loop
 from msimd_build.compiler.llvm.workarounds import ternary_logic
 from msimd_build.compiler.llvm.workarounds.constant_masks import with_hidden_masks
 from msimd_build.compiler.llvm.workarounds.high_products import with_hidden_products
@@ -13,7 +14,6 @@ from msimd_build.compiler.llvm.workarounds.signalling import with_quiet_comparis
 from msimd_build.compiler.llvm.workarounds.signed_zeros import with_hidden_zeros
 from msimd_build.compiler.llvm.workarounds.wrapping_indices import has_wrapping_index
 from msimd_build.compiler.machine import Machine
-from msimd_build.compiler.tree.statements import Loop
 from msimd_build.errors import error
 
 # LLVM 22 has them all, and some were found after 23 had branched.
@@ -26,6 +26,11 @@ _OPTIONS = (
 _PARTIAL_SUM = re.compile(r"@llvm\.vector\.partial\.reduce\.add\.v\d+i64")
 # It may choose `vmovmsk` for a register above 15, and then encodes a lower one.
 _UNENCODABLE = re.compile(r"^\tvp?movmsk\w+\t%[xy]mm(?:1[6-9]|[23]\d)\b", re.MULTILINE)
+_SUSPECT_ENCODINGS = (
+    ternary_logic.ENCODING,
+    # `vmovmsk`: a VEX prefix of either length that names no second source, the opcode, and two registers.
+    re.compile(rb"(?:\xc5|\xc4.)[\x78\x79\x7c\x7d\xf8\xf9\xfc\xfd][\x50\xd7][\xc0-\xff]", re.DOTALL),
+)
 
 
 def options() -> tuple[str, ...]:
@@ -56,9 +61,12 @@ def after_optimising(module: str, machine: Machine) -> str:
     return _rewritten(module, [rewrite for rewrite in is_needed if is_needed[rewrite]])
 
 
-def needs_inspection(machine: Machine) -> bool:
-    """Whether the assembly must go through `after_generating` and `refuse_miscompiled`."""
-    return _IS_FAULTY and machine.has("avx512f")
+def needs_inspection(code: bytes, machine: Machine) -> bool:
+    """Whether an object's assembly must go through `after_generating` and `refuse_miscompiled`.
+
+    That takes as long again as making the object, so it is skipped if no bytes could be one of their instructions.
+    """
+    return _IS_FAULTY and machine.has("avx512f") and any(each.search(code) for each in _SUSPECT_ENCODINGS)
 
 
 def after_generating(module: str, assembly: str) -> str:

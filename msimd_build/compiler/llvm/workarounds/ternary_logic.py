@@ -9,6 +9,9 @@ import re
 from msimd_build.compiler.llvm.workarounds.fences import NAME, fenced
 
 SUSPECT = re.compile(r"^\tvpternlog[dq]\t[^#\n]*\([^#\n]*\{%k\d\}(?! \{z\})", re.MULTILINE)
+# The EVEX prefix, with the third opcode map and a mask that does not zero; the opcode; an operand in memory.
+_THIRD_MAP, _MERGING = bytes(range(3, 0x100, 8)), bytes(byte for byte in range(0x80) if byte & 7)
+ENCODING = re.compile(rb"\x62[%s].[%s]\x25[\x00-\xbf]" % (re.escape(_THIRD_MAP), re.escape(_MERGING)), re.DOTALL)
 # With a constant mask, a select is a shuffle.
 _SELECT = re.compile(rf"^  ({NAME}) = (select (?:\w+ )*<\d+ x i1> |shufflevector ).*", re.MULTILINE)
 _CHOICE = re.compile(rf"(<\d+ x (?:i8|i16|i32|i64|float|double)>) ({NAME})")

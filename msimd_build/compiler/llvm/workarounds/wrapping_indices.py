@@ -6,9 +6,9 @@ An option forbids such assumptions, but it makes those about addresses after it 
 
 from collections import defaultdict
 
-from msimd_build.compiler.tree import statements as s
-from msimd_build.compiler.tree.values import Value, subvalues
-from msimd_build.compiler.tree.walk import defined_in, walk
+from msimd_build.compiler.ir import statements as s
+from msimd_build.compiler.ir.values import Value, subvalues
+from msimd_build.compiler.ir.walk import defined_in, walk
 
 _KEEPS_ALL_BITS = ("temp", "element", "offset", "add", "sub", "mul", "neg", "shl", "min", "max", "convert", "opaque")
 
@@ -26,7 +26,7 @@ def has_wrapping_index(loop: s.Loop) -> bool:
                 for carried, value in zip(label.values, values, strict=True):
                     sources[carried].append(value)
             case s.Load(result, address):
-                loaded.add(result.detail)
+                loaded.add(result)
                 pending.append(address)
             case s.Store(address):
                 pending.append(address)

@@ -62,3 +62,14 @@ static PyModuleDef_Slot slots[] = {
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "plain", NULL, 0, methods, slots};
 
 PyMODINIT_FUNC PyInit_plain(void) { return PyModuleDef_Init(&definition); }
+
+#if defined(__APPLE__) && defined(__aarch64__)
+#include <arm_neon.h>
+
+/* Apple's compiler takes these with no flag. */
+int32x4_t dot(int32x4_t sum, int8x16_t a) { return vdotq_s32(sum, a, a); }
+uint8x16_t encrypt_round(uint8x16_t data, uint8x16_t key) { return vaeseq_u8(data, key); }
+float16x8_t add_halves(float16x8_t a, float16x8_t b) { return vaddq_f16(a, b); }
+uint8x16_t xor_three(uint8x16_t a, uint8x16_t b, uint8x16_t c) { return veor3q_u8(a, b, c); }
+int increment(int *count) { return __atomic_fetch_add(count, 1, __ATOMIC_SEQ_CST); }
+#endif

@@ -25,7 +25,8 @@ def on_linux(argument):
     def root(drive):
         return str(Path(os.environ["WINEPREFIX"], "dosdevices", drive[1].lower()).resolve()).rstrip("/") + "/"
 
-    return re.sub(r"([CZcz]:)[\\/]", root, SPELLINGS.get(argument, argument)).replace("\\", "/")
+    path = re.sub(r"([CZcz]:)[\\/]", root, SPELLINGS.get(argument, argument)).replace("\\", "/")
+    return re.sub("/Include$", "/include", path)  # sysconfig's spelling, and the folder's
 
 
 log, tool, *arguments = map(on_linux, sys.argv[1:])

@@ -1,0 +1,1 @@
+"""What build backends call: thin, and with no policy of their own."""

@@ -1,0 +1,1 @@
+"""Passes that change nothing. They report the mistakes of an author that show only in the IR."""

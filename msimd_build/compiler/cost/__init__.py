@@ -1,0 +1,1 @@
+"""What things cost, and so the home of every threshold. No result depends on any of them."""

@@ -1,1 +1,0 @@
-"""The typed tree: structured SSA, with pure values that float between statements."""

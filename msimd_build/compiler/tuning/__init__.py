@@ -1,0 +1,1 @@
+"""Passes over vector code, each of which finds cheaper instructions for the same answer."""

@@ -1,1 +1,0 @@
-"""Cheaper instructions for the same answer, chosen by target."""

@@ -1,0 +1,1 @@
+"""The command line, the benchmarker and the pytest plugin."""

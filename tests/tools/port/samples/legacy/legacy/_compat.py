@@ -1,0 +1,5 @@
+from functools import partial
+
+import numba
+
+fast = partial(numba.njit, fastmath=True)

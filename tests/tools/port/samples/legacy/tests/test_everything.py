@@ -1,0 +1,32 @@
+import subprocess
+import sys
+
+import numba
+import numpy as np
+from legacy import partly, whole
+
+
+def test_whole():
+    whole.differences(np.array([1.0, 4.0, 9.0]))
+    whole.squares(np.uint32([1, 2]), np.zeros(2, int))
+    whole.halved(5, np.zeros(1, int))
+    whole.fill(np.zeros((2, 3)))
+    assert (whole.counted(np.int32([1, 2])), whole.above(np.ones(3)), whole.rounded(np.ones(3))) == (3, 3, 3)
+    assert (whole.product(np.ones(3), 2).sum(), whole.shifted(np.ones((2, 3)), 2).sum()) == (6, 18)
+    whole.negated(np.ones(2), np.ones(2))
+    assert whole.cube(2.0) == 8
+
+
+def test_in_another_process():
+    script = "import numpy, legacy.whole; assert legacy.whole.total(numpy.arange(4.0)) == 6"
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_partly():
+    assert (partly.with_a_dict(1), partly.calls_shared(1), partly.inspected(1)) == (1, 4, -1)
+    assert partly.calls_square(np.uint32([16])) == 1
+    assert partly.inspected.py_func(1) == -1
+    assert numba.njit(lambda x: partly.for_a_test(x))(1) == 0
+    data = np.arange(5.0)
+    partly.smear(data[:-1], data[1:])
+    assert not data.any()
