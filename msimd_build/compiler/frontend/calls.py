@@ -19,7 +19,6 @@ from msimd_build.compiler.frontend.joining import (
     join,
     temps_of,
     type_key,
-    widen_list,
 )
 from msimd_build.compiler.frontend.operands import (
     ArrayOf,
@@ -173,12 +172,11 @@ def enter(frame: Frame, arguments: list[Operand]) -> tuple[Operand, s.Call, int]
 def _is_stale(unit: Unit) -> bool:
     if unit.is_stale or any(_key(assumed) != _key(type.root.item) for type, assumed in unit.layouts):
         return True
-    # Nothing was seen to be put into these. They are taken to hold floats, as `np.array([])` does.
-    unknown = [type.root for type, _ in unit.layouts if type.root.was_read and not type.root.item]
-    for type in unknown:
-        widen_list(type, Literal(0.0))
-        type.is_guess = True
-    return bool(unknown)
+    roots = (type.root for type, _ in unit.layouts)
+    awaited = [each for each in roots if each.is_awaited and not (each.item or each.stays_empty)]
+    for each in awaited:
+        each.stays_empty = True
+    return bool(awaited)
 
 
 def _key(operand: Operand | None) -> Operand | None:

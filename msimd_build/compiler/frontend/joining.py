@@ -132,7 +132,7 @@ def _differ(name: str, first: Operand, other: Operand) -> UserError:
 def widen_list(type: ListType, operand: Operand) -> Operand:
     """Makes the type able to hold the operand, and gives what to store for it."""
     root = type.root
-    held = None if root.is_guess else root.item
+    held = root.item
     if isinstance(held, Scalar) and isinstance(operand, Number):
         is_same_to_numpy = operand.dtypes == held.dtypes == {dtypes.DType(held.type)}
         if root.is_fixed or is_same_to_numpy:
@@ -149,7 +149,7 @@ def widen_list(type: ListType, operand: Operand) -> Operand:
         cause = f"a list's items have one type, but this is {operand.describe()} and another is {held.describe()}"
         raise error(cause, "convert it, or use a tuple")
     if wider and (not held or (not root.is_fixed and type_key(wider) != type_key(held))):
-        root.item, root.is_guess = wider, False
+        root.item = wider
     return operand
 
 
@@ -169,9 +169,9 @@ def _unified(first: ListType, second: ListType) -> ListType:
             raise error("a list cannot hold itself")
         if merged.is_fixed and merged.item and kept.item and _layout(merged.item) != _layout(kept.item):
             raise error("these lists are declared with different types", "copy one into a list of the other's type")
-        if merged.item and not merged.is_guess:
+        if merged.item:
             widen_list(kept, merged.item)
-        merged.same_as, kept.was_read = kept, kept.was_read or merged.was_read
+        merged.same_as, kept.is_awaited = kept, kept.is_awaited or merged.is_awaited
     return kept
 
 

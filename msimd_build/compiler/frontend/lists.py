@@ -58,11 +58,19 @@ def length(frame: Frame, items: List) -> Value:
     return _load(frame, _word(items, _LENGTH), Temp(I64, "length", LENGTH_BOUNDS))
 
 
+def stays_empty(items: List) -> bool:
+    """Whether the kernel never stores anything in it."""
+    root = items.type.root
+    if not (root.item or root.stays_empty):
+        root.is_awaited = True
+        raise Unreachable
+    return not root.item
+
+
 def read(frame: Frame, items: List, index: Value) -> Operand:
     """The index is in range."""
     model = items.type.root.item
     if model is None:
-        items.type.root.was_read = True
         raise Unreachable
     loaded: dict[Value, Value] = {}
     for temp, column in zip(_fields(items), _columns(frame, items), strict=True):

@@ -202,8 +202,8 @@ class ListType:
 
     item: Operand | None = None  # with a temp for each value, as `join` makes it; None until something is stored
     is_fixed: bool = False  # by an annotation
-    is_guess: bool = False
-    was_read: bool = False
+    is_awaited: bool = False  # some code cannot be compiled until it is known whether anything is stored
+    stays_empty: bool = False  # nothing was, in all the code that did not wait
     same_as: "ListType | None" = None
 
     @property

@@ -155,8 +155,8 @@ def admit(items: Any, item: Any, /) -> None:
     raise NotImplementedError
 
 
-def empty_list_like(items: Any, /) -> Any:
-    """An empty list, whose type is the other's."""
+def stays_empty(items: Any, /) -> bool:
+    """Whether the kernel never stores anything in a list, whose items then have no type."""
     raise NotImplementedError
 
 

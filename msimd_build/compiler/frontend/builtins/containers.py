@@ -220,9 +220,9 @@ def _admit(frame: Frame, items: List, item: Operand, /) -> Operand:
     return _NONE
 
 
-@builtin("intrinsics", "empty_list_like")
-def _empty_list_like(frame: Frame, items: List, /) -> Operand:
-    return lists.new(frame, items.type)
+@builtin("intrinsics", "stays_empty")
+def _stays_empty(frame: Frame, items: List, /) -> Operand:
+    return Literal(lists.stays_empty(items))
 
 
 @builtin("intrinsics", "lengthen", lists.lengthen)

@@ -12,6 +12,7 @@ from msimd_build.compiler.stdlib.intrinsics import (
     is_constant,
     refuse,
     require,
+    stays_empty,
     tabulate,
     unevaluated,
 )
@@ -81,6 +82,8 @@ asanyarray = asarray
 
 def from_list(items: Any) -> Any:
     """What `as_array` makes of a list."""
+    if stays_empty(items):
+        return np.empty(0)
     rank, dtype = unevaluated(lambda: (as_array(items[0]).ndim, as_array(items[0]).dtype))
     if rank == 0:
         return tabulate(len(items), lambda i: items[i])

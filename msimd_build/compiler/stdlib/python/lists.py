@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from msimd_build.compiler.stdlib.intrinsics import admit, empty_list_like, lengthen, require, shorten
+from msimd_build.compiler.stdlib.intrinsics import admit, lengthen, require, shorten
 from msimd_build.lang import bitcast, f64, u64
 
 __all__ = ["append", "clear", "copy", "count", "extend", "index", "insert", "pop", "remove", "reverse", "sort"]
@@ -116,7 +116,7 @@ def are_equal(items: Any, others: Any) -> Any:
 
 
 def sliced(items: Any, start: int, count: int, step: int) -> Any:
-    result = empty_list_like(items)
+    result: Any = []
     lengthen(result, count)
     for i in range(count):
         result[i] = items[start + i * step]
@@ -160,7 +160,7 @@ def concatenated(items: Any, others: Any) -> Any:
 
 def repeated(items: Any, times: int) -> Any:
     require(float(times) * len(items) < 2.0**50, "MemoryError", "the list is too large")
-    result = empty_list_like(items)
+    result: Any = []
     lengthen(result, max(times, 0) * len(items))
     for i in range(len(result)):
         result[i] = items[i] if i < len(items) else result[i - len(items)]

@@ -2,6 +2,8 @@
 
 import heapq
 
+import numpy as np
+
 from msimd_build.lang import Array, f64, foreach, helper, kernel, parallel, zeros
 
 
@@ -211,3 +213,20 @@ def returned(x: Array[f64], n: int):
     while path[-1][0] > 0:
         path.append((path[-1][0] - 1, len(path)))
     return path[::-1], [1, 2, 3][n:], [[k] * k for k in range(n)], [x[k:] for k in range(n)]
+
+
+@kernel
+def copies_have_their_own_types(x: Array[f64], n: int):
+    ids = [2**60 + i for i in range(n + 1)]
+    for other in (ids.copy(), ids[:], ids * 2):
+        other[0] = 0.5
+    return ids
+
+
+@kernel
+def empty_lists_add_no_type(x: Array[f64], n: int):
+    ids, arrays = [2**60 + n] + [], [] + [x]  # noqa: RUF005
+    arrays.extend([])
+    for each in []:
+        ids.append(each)
+    return ids, arrays, sum([]), np.array([]), sorted([]), [][:n]
