@@ -259,3 +259,18 @@ def test_mistakes_point_at_the_users_own_text():
     for function, word in ((in_the_body, "missing"), (in_the_signature, "größe"), (in_an_annotation, '"Missing"')):
         place, text, caret = refusal(function).splitlines()[1:4]
         assert place.startswith(__file__) and text[caret.index("^") :].startswith(word)
+
+
+def test_a_store_into_an_array_that_a_kernel_names_is_followed():
+    weights, offsets = np.float32([[1, 2], [3, 4]]).T, (np.arange(2),)
+
+    @kernel
+    def weighted(x: Array[f32]):
+        return weights @ x, offsets[0] + 1
+
+    x = np.float32([1, 10])
+    for _ in range(2):
+        product, shifted = weighted(x)
+        assert product.dtype == np.float32 and product.tolist() == (weights @ x).tolist()
+        assert shifted.tolist() == (offsets[0] + 1).tolist()
+        weights[0, 1], offsets[0][1] = 7, 9

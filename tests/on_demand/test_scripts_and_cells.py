@@ -152,7 +152,7 @@ def test_a_mistake_in_a_script_has_its_real_place(tmp_path):
     script = """\
         import numpy as np
         from msimd_build.lang import kernel
-        DATA = np.zeros(3)
+        DATA = np.zeros(100_001)
         def outer():
             @kernel
             def wrong(x: float) -> float:

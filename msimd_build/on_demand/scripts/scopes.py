@@ -29,6 +29,11 @@ class Readings:
     def cell(self, cell: CellType) -> object:
         return self._read(cell, "", partial(_contents, cell))
 
+    def elements(self, array: Any) -> None:
+        """A store changes an array without rebinding any name."""
+        state = _state(array)
+        self._read(array, "[]", lambda: _state(array) == state)
+
     def still_hold(self) -> bool:
         for read, value in self._seen.values():  # noqa: SIM110 (every call of a kernel waits for this loop)
             if read() is not value:
@@ -87,6 +92,10 @@ class Scope:
                     case ast.Assign(targets) if name in (getattr(each, "id", None) for each in _walk(targets)):
                         return None
         return None
+
+
+def _state(array: Any) -> object:
+    return array.shape, array.dtype, array.tobytes()
 
 
 def _walk(nodes: list[ast.expr]) -> Iterator[ast.AST]:

@@ -7,10 +7,10 @@ import typing
 from types import BuiltinFunctionType, ModuleType, NoneType, UnionType
 
 from msimd_build import lang
-from msimd_build.lang._decorators import IS_INTERPRETING
 from msimd_build.project.snapshot import LIBRARIES, Import
 
 LANGUAGE = LIBRARIES[lang.__name__]
+LARGEST_ARRAY = 100_000  # elements, which are compared at every call
 
 _ARRAYS = {name: getattr(lang, name) for name in lang.__all__ if name.startswith("Array")}
 _ARRAY_NAMES = {typing.get_origin(typing.get_args(alias)[0]): name for name, alias in _ARRAYS.items()}
@@ -26,6 +26,7 @@ class Speller:
     def __init__(self) -> None:
         self._type_variables: list[typing.TypeVar] = []
         self.named_tuples: dict[tuple[str, ...], type] = {}  # the classes, by their names and then their fields'
+        self.arrays: list[typing.Any] = []  # whose elements have been written out
 
     def spelling(self, value: object) -> str | None:
         """None if no kernel could use it."""
@@ -43,12 +44,16 @@ class Speller:
             return None if items is None or maker is None else maker + items
         if (numpy := sys.modules.get("numpy")) and isinstance(value, numpy.dtype):
             return self.spelling(value.type) if value.isnative else None
-        # Compiled code would miss a store into a script's array, but the interpreter reads the array itself.
-        if numpy and IS_INTERPRETING and type(value) is numpy.ndarray:
-            array: typing.Any = value
-            items, dtype = self.spelling(_nested(array.tolist())), self.spelling(array.dtype)
-            return items and dtype and f"_msimd_numpy.array({items}, {dtype})"
+        if numpy and type(value) is numpy.ndarray:
+            return self._array(value)
         return self._generic(value) or _scalar(value)
+
+    def _array(self, array: typing.Any) -> str | None:
+        has_plain_shape = all(array.shape[:-1])  # Nested tuples cannot say how long rows are if there are none.
+        if not (has_plain_shape and array.size <= LARGEST_ARRAY and (dtype := self.spelling(array.dtype))):
+            return None
+        self.arrays.append(array)
+        return f"_msimd_numpy.array({self.spelling(_nested(array.tolist()))}, {dtype})"
 
     def _generic(self, value: object) -> str | None:
         origin, arguments = typing.get_origin(value), typing.get_args(value)
