@@ -66,11 +66,16 @@ class _Carrier:
                     held = self.out.shallow(value)
                 case s.Jump(label, values) if label in self.labels:
                     self.out.jump(self.labels[label], *values, held)
-                case _ if any(each.address is self.address for each in find([statement], s.Store)):
+                case _ if self._stores_and_goes_on(statement):
                     held = self._through(statement, held)
                 case _:
                     self.out.emit(with_bodies(statement, partial(self._closed, held=held, end=None)))
         return held
+
+    def _stores_and_goes_on(self, statement: s.Statement) -> bool:
+        """An `if` whose arms all jump away has no end at which to take up the value."""
+        is_left = isinstance(statement, s.If) and terminates([statement])
+        return not is_left and any(each.address is self.address for each in find([statement], s.Store))
 
     def _through(self, statement: s.Statement, before: Value) -> Value:
         after = Temp(before.type)

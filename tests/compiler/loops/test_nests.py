@@ -45,6 +45,17 @@ def records(x: Array[f32], limit: f32, n: int):
     return where
 
 @kernel
+def two_in_a_branch(a: Array2D[f32], last: Array[f32]):
+    totals, places = zeros(len(last), f32), zeros(len(last), i64)
+    for j in range(len(last)):
+        for i in range(a.shape[1]):
+            if a[j, i] > 0.5:
+                totals[j] += a[j, i]
+                places[j] = i + 1
+    for j in range(len(last)):
+        last[j] = totals[j] + f32(places[j])
+
+@kernel
 def keep(x: Array[f32], out: Array[f32]):
     count = 0
     for i in range(len(x)):
@@ -163,6 +174,7 @@ CALLS = {
         (real(9000), np.float32(0.9995), 10**9),
         (real(9000), np.float32(2), 9001),
     ],
+    "two_in_a_branch": [(real(40, 7), real(40)), (real(40, 7), real(41))],
     "keep": [(real(1000), real(1000)), (real(2000)[::2], real(1000)), (rising(1000), real(301))],
     "running": [(np.arange(1000, dtype="i4"), np.zeros(n, "i4")) for n in (1000, 777)],
     "add_rows": [
@@ -189,7 +201,10 @@ def modules():
 
 def in_python(name):
     (function,) = (each for each in ast.parse(SOURCE).body if each.name == name)
-    function.decorator_list, names = [], {"foreach": range, **{name: dtype.type for name, dtype in DTYPES.items()}}
+    function.decorator_list, names = (
+        [],
+        {"foreach": range, "zeros": np.zeros, **{name: dtype.type for name, dtype in DTYPES.items()}},
+    )
     exec(f"from __future__ import annotations\n{ast.unparse(function)}", names)
     return names[name]
 
