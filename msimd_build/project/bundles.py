@@ -22,7 +22,7 @@ def bundles(kernels: Mapping[str, Path]) -> dict[str, dict[str, Path]]:
 
 
 def _staying(modules: dict[str, Path]) -> dict[str, Path]:
-    separate = {name for name, path in modules.items() if is_pure(name, path)}
+    separate = {name for name, path in modules.items() if is_pure(name, path) and not _offers_data(path)}
     # Two files of externs may define one symbol, which is no mistake so long as they are linked apart.
     shareable = {name for name in separate if b"extern" not in modules[name].read_bytes()}
     if len(shareable) > MOST_SEPARATE:
@@ -37,6 +37,15 @@ def _staying(modules: dict[str, Path]) -> dict[str, Path]:
                 separate.remove(name)
                 running += [name] * (name in everything)
     return {name: path for name, path in modules.items() if name not in separate}
+
+
+def _offers_data(path: Path) -> bool:
+    """Whether it has a public string or tuple that its own code never reads, which must then be there for Python."""
+    statements = parsed(path.read_bytes()) or []
+    names = (node for each in statements for node in ast.walk(each) if isinstance(node, ast.Name))
+    read = {each.id for each in names if isinstance(each.ctx, ast.Load)}
+    data = [each for each in statements if isinstance(getattr(each, "value", None), ast.Constant | ast.Tuple)]
+    return any(name not in read and (name[0] != "_" or name.endswith("__")) for name in _lost_names(data))
 
 
 def _needs_source(importer: str, source: bytes, module: str, path: Path) -> bool:
