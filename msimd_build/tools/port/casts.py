@@ -10,8 +10,8 @@ from typing import NamedTuple, TypeVar
 
 from msimd_build.tools.port.drafts import Cast, Draft
 from msimd_build.tools.port.recording import Operation, Recording, Span, Type, Typing
-from msimd_build.tools.port.signatures import is_inexact, is_integer
-from msimd_build.tools.port.sources import dotted, span_of
+from msimd_build.tools.port.signatures import BOOL, is_inexact, is_integer
+from msimd_build.tools.port.sources import dotted, lines_of, span_of
 
 Item = TypeVar("Item")
 
@@ -108,6 +108,8 @@ def mend_line(draft: Draft, line: int, numbas: Operations) -> None:
     for node in ast.walk(draft.node):
         if isinstance(node, ast.Assign | ast.AugAssign | ast.BinOp) and node.lineno <= line <= (node.end_lineno or 0):
             _try_next(draft, span_of(node), _conversions(node, numbas))
+        elif isinstance(node, ast.Return) and node.value and line in lines_of(node) and draft.function.is_declared:
+            _try_next(draft, span_of(node), _to_declared(node.value, [each.result for each in draft.typings]))
 
 
 def _try_next(draft: Draft, span: Span, remedies: Iterable[tuple[Cast, ...]]) -> bool:
@@ -134,6 +136,9 @@ def _mismatches(draft: Draft, activation: Activation, numbas: Operations) -> Ite
     nodes = (
         each for each in ast.walk(draft.node) if not (isinstance(each, ast.Compare) and span_of(each) in draft.casts)
     )
+    # Both compilers convert what is added to a variable that `locals` declares.
+    declared = draft.function.options.get("locals", ())
+    nodes = (a for a in nodes if not (isinstance(a, ast.AugAssign) and ast.unparse(a.target) in declared))
     found = [each for node in nodes for each in _compare(node, activation, numbas, exact)]
     if not any(each.was_seen for each in exact or numbas.typings) or (draft.typings and not exact):
         # For types that nobody was seen to use, floats may keep NumPy's precision unless something hangs on it.
@@ -177,7 +182,7 @@ def _compare(node: ast.AST, activation: Activation, numbas: Operations, exact: l
         each_way = [(each, _paired(node, each, types)) for each in operations]
         alike = [each for each in each_way if all(_is_alike(a.type, b) for _, a, b in each[1])]
         candidates = alike or (each_way if exact else [])
-        if candidates and all(_differs(node, ours.type, each.result, paired) for each, paired in candidates):
+        if candidates and all(_differs(node, ours.type, each.result, types) for each, _ in candidates):
             yield Mismatch(node, ours.type, candidates[0][0].result, activation, candidates[0][1])
 
 
@@ -229,19 +234,36 @@ def _would_be_rounded(ours: Ours) -> bool:
     return bool(struct.unpack("f", struct.pack("f", ours.literal))[0] != ours.literal)
 
 
-def _differs(node: ast.AST, ours: Type, numbas: Type, operands: list[tuple[ast.expr, Ours, Type | None]]) -> bool:
+def _differs(node: ast.AST, ours: Type, numbas: Type, types: dict[Span, Ours]) -> bool:
     """Whether the two types could give two values."""
     if ours.kind != numbas.kind or ours.name == numbas.name:
         return False
     if ours.kind == "array" or is_inexact(ours) or is_inexact(numbas) or ours.name == "u64":
         return True
     operator = getattr(node, "op", None)
+    operands = [found for each in _operands(node) if (found := types.get(span_of(each)))]
     if ours.name == "i64" and numbas.name == "u64":  # Both are exact unless the top bit is set.
-        is_far = isinstance(operator, ast.LShift) and not 0 <= (operands[-1][1].literal or -1) < 32
-        return is_far or isinstance(operator, ast.Sub | ast.USub | ast.Invert)
+        is_far = isinstance(operator, ast.LShift) and not 0 <= (operands[-1].literal or -1) < 32
+        is_large = isinstance(operator, ast.Mult | ast.Pow) and _most_bits(node, types) > 63
+        return is_far or is_large or isinstance(operator, ast.Sub | ast.USub | ast.Invert)
     if _bits(ours) < _bits(numbas):
-        return isinstance(operator, _MAY_OVERFLOW) or any(each.type.kind == "array" for _, each, _ in operands)
+        return isinstance(operator, _MAY_OVERFLOW) or any(each.type.kind == "array" for each in operands)
     return True
+
+
+def _most_bits(node: ast.AST, types: dict[Span, Ours]) -> int:
+    """Of an integer that is not negative, as far as its own text shows."""
+    match node:
+        case ast.Constant(int(number)):
+            return number.bit_length()
+        case ast.BinOp(left, ast.Mult(), right) | ast.AugAssign(left, ast.Mult(), right):
+            return _most_bits(left, types) + _most_bits(right, types)
+        case ast.BinOp(left, ast.Add(), right):
+            return max(_most_bits(left, types), _most_bits(right, types)) + 1
+        case ast.BinOp(left, ast.Pow(), ast.Constant(int(power))):
+            return _most_bits(left, types) * power
+    ours = types.get(span_of(node)) if isinstance(node, ast.expr) else None
+    return _bits(ours.type) if ours and ours.type.kind == "scalar" else 64
 
 
 def _innermost(found: list[Mismatch]) -> list[Mismatch]:
@@ -337,6 +359,13 @@ def _conversions(node: ast.Assign | ast.AugAssign | ast.BinOp, numbas: Operation
             pairs = [each for each in pairs if not isinstance(each[0], ast.Constant)]
             yield tuple(_cast(each, result, result.name) for each, found in pairs if found != {result})
             yield tuple(_cast(each, result, result.name) for each, _ in pairs)
+
+
+def _to_declared(value: ast.expr, results: Sequence[Type]) -> Iterator[tuple[Cast, ...]]:
+    if all(each.kind == "scalar" and is_integer(each) for each in results):
+        yield (Cast(span_of(value), "int({0})"),)
+    elif all(each == BOOL for each in results):
+        yield (Cast(span_of(value), "bool({0})"),)
 
 
 def _operand_types(node: ast.expr | ast.stmt, operand: ast.expr, numbas: Operations) -> list[Type | None]:

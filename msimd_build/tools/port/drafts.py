@@ -1,9 +1,8 @@
 """What is known of each of Numba's functions, and how far its port has got."""
 
 import ast
-import hashlib
 import itertools
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -12,7 +11,7 @@ from msimd_build.project.kernel_module import is_test
 from msimd_build.tools.port.annotations import Annotations
 from msimd_build.tools.port.recording import Function, Key, Recording, Span, Typing
 from msimd_build.tools.port.signatures import Signature, without_optionals
-from msimd_build.tools.port.sources import Source, Sources, first_line, lines_of
+from msimd_build.tools.port.sources import Source, Sources, decorators_under, first_line, lines_of
 from msimd_build.tools.port.uses import Place
 
 _ALL_OF_OUR_FASTMATH = {"arcp", "contract", "nnan", "reassoc"}
@@ -74,6 +73,12 @@ class Draft:
         return Place(self.source.path, self.statement.lineno if self.statement else self.key.line)
 
     @property
+    def inner_decorators(self) -> list[ast.expr]:
+        """Those beneath Numba's. They go with it."""
+        assert self.node
+        return decorators_under(self.node, self.key.site)
+
+    @property
     def is_ufunc(self) -> bool:
         return self.function.decorator in ("vectorize", "guvectorize")
 
@@ -110,9 +115,7 @@ def find_drafts(sources: Sources, recording: Recording) -> list[Draft]:
     drafts = {}
     for key, function in sorted(recording.functions.items()):
         if (source := sources.shipped.get(key.module)) and not is_test(key.module):
-            draft = drafts[key] = _draft(function, source, recording.typings_of(key))
-            if obstacle := next(_obstacles(draft), None):
-                draft.stay(Reason(obstacle, draft.place))
+            drafts[key] = _draft(function, source, recording.typings_of(key))
     for draft in drafts.values():
         keys = draft.function.callees.union(*(each.callees for each in draft.typings))
         draft.callees = [drafts[key] for key in sorted(keys) if key in drafts and key != draft.key]
@@ -133,27 +136,3 @@ def _draft(function: Function, source: Source, typings: list[Typing]) -> Draft:
         case _ if statement is not node:
             statement = None
     return Draft(function, source, node, statement, typings)
-
-
-def _obstacles(draft: Draft) -> Iterator[str]:
-    function, node = draft.function, draft.node
-    if function.digest != hashlib.sha256(draft.source.data).hexdigest():
-        yield f"the command ran {function.file}, which differs from this file: install the project as editable"
-    if node is None:
-        yield "it is a lambda: make it a `def`"
-        return
-    if draft.statement is None:
-        yield "it is not made by one statement at the top of its module: a kernel cannot be in a class, call or `if`"
-    if function.options.get("forceobj") or function.options.get("target", "cpu") not in ("cpu", "parallel"):
-        yield "it is not compiled for the CPU in nopython mode"
-    is_bound = draft.name in function.names and len(node.decorator_list) <= 1
-    if function.is_registered or not (is_bound or (function.is_direct and not draft.is_copy)):
-        yield "its decorator does more than compile it: apply Numba's by itself, beneath the rest"
-    taken = {getattr(each, "arg", None) or each.id for each in ast.walk(node) if _binds(each)}  # type: ignore[attr-defined]
-    for name, spelling in function.closure.items():
-        if spelling is None or spelling in taken:
-            yield f"it uses `{name}` from the function that makes it, and the module has no name for that value"
-
-
-def _binds(node: ast.AST) -> bool:
-    return isinstance(node, ast.arg) or (isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store))

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from msimd_build.project.kernel_module import is_test
 from msimd_build.tools.port.drafts import Draft
 from msimd_build.tools.port.sources import Source, Sources, bound_by, dotted, is_numbas, parsed
-from msimd_build.tools.port.uses import Place, exported_names
+from msimd_build.tools.port.uses import Place, exported_names, looked_up
 
 
 def unused_globals(sources: Sources, texts: Mapping[Source, str], drafts: Sequence[Draft]) -> dict[Source, set[str]]:
@@ -62,6 +62,7 @@ def _references(sources: Sources, source: Source, tree: ast.Module) -> list[tupl
         else:
             name = _defined_by(statement)
             found.append((name, set(_loads(sources, source, statement)) - {f"{source.module}.{name}"}))
+    found.append((None, {origin for _, origin in looked_up(sources, source, tree)}))
     return [*found, (None, {f"{source.module}.{name}" for _, name in exported_names(tree)})]
 
 

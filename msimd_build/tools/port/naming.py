@@ -21,7 +21,7 @@ class Naming(dict[str, str]):
         with warnings.catch_warnings(action="ignore"):
             self._taken = set(_globals(symtable.symtable(source.text, source.name, "exec"))) | source.globals
         if "__all__" not in source.globals and any(source.module in each.stars for each in sources):
-            self._taken |= {name for each in sources.shipped.values() for name in each.globals - each.aliases.keys()}
+            self._taken |= set(_not_to_be_hidden(sources))
         nodes = [node for function in functions for node in ast.walk(function)]
         self._local = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
         self._local |= {node.arg for node in nodes if isinstance(node, ast.arg)}
@@ -73,6 +73,15 @@ class Naming(dict[str, str]):
         name = next(each for each in names if each not in self._taken and each not in local)
         self._taken.add(name)
         return name
+
+
+def _not_to_be_hidden(sources: Sources) -> Iterator[str]:
+    """A module that imports `*` gets our new names too, in the place of its own globals and submodules."""
+    for source in sources.shipped.values():
+        yield source.module.rpartition(".")[2]
+        for name in source.globals:
+            if name not in source.aliases or source.aliases[name][0] not in ("numpy", "typing", LANGUAGE):
+                yield name
 
 
 def _import(module: str, aliases: list[str]) -> str:

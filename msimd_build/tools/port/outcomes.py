@@ -4,11 +4,12 @@ import ast
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
+from msimd_build.compiler.frontend.bindings import callee
 from msimd_build.project.kernel_module import is_test
 from msimd_build.tools.port.drafts import Draft
 from msimd_build.tools.port.recording import Recording
 from msimd_build.tools.port.sources import Sources, first_line, is_numbas
-from msimd_build.tools.port.uses import Place, callee
+from msimd_build.tools.port.uses import Place
 
 
 class Outcome(NamedTuple):
@@ -41,7 +42,9 @@ def _outcome(draft: Draft, recording: Recording, seconds: float | None) -> Outco
     notes += [f"a `parallel` runs in order, since {reason}" for reason in dict.fromkeys(draft.in_order.values())]
     notes += ["no bounds checks, as under Numba"] if draft.is_unchecked else []
     notes += ["casts keep Numba's types"] if draft.casts else []
-    if not calls and not _is_reached(draft, recording):
+    if draft.function.options.get("target") == "parallel":
+        notes.append('not replayed, since calls cannot be recorded with target="parallel"')
+    elif not calls and not _is_reached(draft, recording):
         notes.append("never called, so not replayed")
     role: Literal["kernel", "ufunc", "helper"] = (
         "ufunc" if draft.is_ufunc else "kernel" if draft.is_kernel else "helper"

@@ -12,13 +12,14 @@ from msimd_build.errors import Problem, UserError
 from msimd_build.project.kernel_module import imports_language
 from msimd_build.tools.port import casts, replay, roles, signatures, survey, values
 from msimd_build.tools.port.drafts import Draft, Reason, find_drafts
+from msimd_build.tools.port.obstacles import obstacles
 from msimd_build.tools.port.outcomes import Outcome, outcomes
 from msimd_build.tools.port.processes import Crash, run_jobs
 from msimd_build.tools.port.recording import Recording, environment, read_call
 from msimd_build.tools.port.shadow import Shadow, top_of
 from msimd_build.tools.port.sources import Source, Sources, lines_of
 from msimd_build.tools.port.trial import try_kernels
-from msimd_build.tools.port.uses import Place, Uses, find_uses
+from msimd_build.tools.port.uses import Place, Uses, calls_a_variable, find_uses, overloaded
 
 Show = Callable[[str], None]
 
@@ -50,7 +51,7 @@ def port(
 
 
 def _surveyed(sources: Sources, recording: Recording, show: Show, as_written: bool) -> Recording:
-    drafts = [each for each in find_drafts(sources, recording) if each.node and not each.reason]
+    drafts = [each for each in find_drafts(sources, recording) if not any(obstacles(each, sources))]
     questions = []
     for draft in drafts:
         seen = [each.parameters for each in draft.typings if each.was_seen]
@@ -86,22 +87,32 @@ class _Porting:
         self._typed: dict[Draft, object] = {}  # the state in which each kernel passed
         self._checked: dict[Draft, object] = {}
         self._replayed: dict[Draft, object] = {}
+        self._passed_on: dict[Draft, Place] = {}  # the functions that Python may hand to another, and where
         self._repeats: set[Path] = set()
         self._with_checks: dict[Draft, float] | None = None  # the times of the kernels that are tried without
 
     def start(self, within: Path) -> None:
         uses = find_uses(self._sources, self._recording)
+        overloads = overloaded(self._sources)
         strangers = roles.other_callers(self.drafts, self._sources, self._recording)
         for draft in self.drafts:
             own = uses.get(f"{draft.key.module}.{draft.name}", Uses())
+            if obstacle := next(obstacles(draft, self._sources), None):
+                draft.stay(Reason(obstacle, draft.place))
             if not draft.source.path.is_relative_to(within):
                 draft.stay(Reason(f"it is outside {within.name}", draft.place))
             if not draft.reason and not self.shadow.can_edit(draft.source):
                 draft.stay(Reason("libcst cannot write its file back as it is", draft.place))
             if not draft.reason:
                 roles.assign_role(draft, own, self._sources, self._recording, prefers_kernels=self._as_written)
-            if not self._as_written and (place := strangers.get(draft) or next(iter(own.by_numba), None)):
+            if self._as_written:
+                continue
+            if place := strangers.get(draft) or next(iter(own.by_numba), None):
                 draft.stay(Reason("Numba code here calls it", place))
+            if not draft.reason and (reason := roles.hidden_difference(draft, own, self._sources, overloads)):
+                draft.stay(reason)
+            if own.as_value:
+                self._passed_on[draft] = own.as_value
 
     def find_types(self) -> bool:
         """Returns whether anything has changed, as the other steps do."""
@@ -226,6 +237,11 @@ class _Porting:
         """Numba can call only its own functions."""
         staying = [each for each in self.drafts if each.reason]
         for caller in staying:
+            if caller.node and calls_a_variable(caller.statement or caller.node):
+                for draft, place in self._passed_on.items():
+                    if not draft.reason:
+                        draft.stay(Reason(f"it may be passed to {caller.name}(), which stays on Numba", place))
+                        staying.append(draft)
             for draft in caller.callees:
                 if not draft.reason and not (self._as_written and draft.is_kernel):
                     assert caller.reason

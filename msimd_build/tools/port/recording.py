@@ -47,6 +47,7 @@ class Function(NamedTuple):
     names: tuple[str, ...]  # the module's globals that hold it
     closure: dict[str, str | None]  # each free variable's value, spelt for the module's top level if it can be
     callees: frozenset[Key]
+    docstring: str | None  # which a decorator may have written
 
 
 class Operation(NamedTuple):

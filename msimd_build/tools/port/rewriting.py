@@ -1,6 +1,8 @@
 """Rewrites one function's syntax tree, which keeps its comments and layout."""
 
+import inspect
 import re
+import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -27,6 +29,8 @@ class Rewriter(cst.CSTTransformer):
         node = node.with_changes(body=node.body.visit(self))
         if self._draft.reason:
             return node
+        node = _with_docstring(node, self._draft.function.docstring, config)
+        node = _without_decorators(node, len(self._draft.inner_decorators))
         node = _with_prologue(node, [self._naming.spell(line) for line in self._edits.prologue], config)
         return self._with_signature(node.with_changes(name=cst.Name(self._draft.name)))
 
@@ -102,6 +106,7 @@ def _decorator(draft: Draft) -> str:
     given = draft.function.options
     options = [f'"{_layout(draft)}"'] if "layout" in given else []
     options += [f"identity={given['identity']}"] if isinstance(given.get("identity"), int | float) else []
+    options += ['identity="reorderable"'] if given.get("identity") == "reorderable" else []
     options += ["fastmath=True"] if draft.has_fastmath else []
     options += ["boundscheck=False"] if draft.is_unchecked or given.get("boundscheck") is False else []
     if any(
@@ -133,6 +138,11 @@ def _decorated(node: cst.FunctionDef, decorator: cst.BaseExpression | None) -> c
         return node.with_changes(decorators=outer, lines_after_decorators=[*inside, *node.lines_after_decorators])
     new = old.with_changes(decorator=decorator, leading_lines=[*old.leading_lines, *inside])
     return node.with_changes(decorators=[*outer, new])
+
+
+def _without_decorators(node: cst.FunctionDef, count: int) -> cst.FunctionDef:
+    """Takes off that many, from the innermost."""
+    return _without_decorators(_decorated(node, None), count - 1) if count else node
 
 
 def comments_in(node: cst.CSTNode) -> list[cst.Comment]:
@@ -170,13 +180,35 @@ def _wrapped(node: cst.FunctionDef) -> cst.FunctionDef:
     return node.with_changes(whitespace_before_params=newline(indent), params=parameters.with_changes(params=spread))
 
 
+def _indented_body(node: cst.FunctionDef) -> cst.IndentedBlock:
+    if isinstance(block := node.body, cst.SimpleStatementSuite):
+        return cst.IndentedBlock([cst.SimpleStatementLine(block.body, trailing_whitespace=block.trailing_whitespace)])
+    return cst.ensure_type(block, cst.IndentedBlock)
+
+
+def _with_docstring(node: cst.FunctionDef, text: str | None, config: cst.PartialParserConfig) -> cst.FunctionDef:
+    """One that a decorator gave it is written out, since the decorator goes."""
+    old, new = node.get_docstring(), inspect.cleandoc(text or "")
+    if not new or new.split() == (old or "").split():
+        return node
+    block = _indented_body(node)
+    escaped = new.replace("\\", "\\\\").replace('"', '\\"')
+    indent = block.indent or str(config.default_indent)
+    ending = "\n" if "\n" in new else ""
+    lines = textwrap.indent(f'"""{escaped}{ending}"""', indent).lstrip().split("\n")
+    docstring = cst.Expr(cst.SimpleString(str(config.default_newline).join(lines)))
+    first, *rest = block.body
+    if old is None:
+        body = [cst.SimpleStatementLine([docstring]), first, *rest]
+    else:
+        body = [first.with_changes(body=[docstring, *cst.ensure_type(first, cst.SimpleStatementLine).body[1:]]), *rest]
+    return node.with_changes(body=block.with_changes(body=body))
+
+
 def _with_prologue(node: cst.FunctionDef, lines: Sequence[str], config: cst.PartialParserConfig) -> cst.FunctionDef:
     if not lines:
         return node
-    block = node.body
-    if isinstance(block, cst.SimpleStatementSuite):
-        block = cst.IndentedBlock([cst.SimpleStatementLine(block.body, trailing_whitespace=block.trailing_whitespace)])
-    start = node.get_docstring() is not None
+    block, start = _indented_body(node), node.get_docstring() is not None
     statements = [cst.parse_statement(line, config) for line in lines]
     return node.with_changes(body=block.with_changes(body=[*block.body[:start], *statements, *block.body[start:]]))
 

@@ -67,6 +67,20 @@ def other_callers(drafts: list[Draft], sources: Sources, recording: Recording) -
     }
 
 
+def hidden_difference(draft: Draft, uses: Uses, sources: Sources, overloads: set[str]) -> Reason | None:
+    """Why its kernel could behave otherwise, though neither its types nor a replay need show it."""
+    for each in (each for each in draft.reach() if each.node):
+        assert each.node
+        for node in ast.walk(each.node):
+            if isinstance(node, ast.Call) and sources.origin(each.source, node.func) in overloads:
+                text = f"Numba compiles an `@overload` for {ast.unparse(node.func)}(), and a kernel would not"
+                return Reason(text, Place(each.source.path, node.lineno))
+            divides = isinstance(getattr(node, "op", None), ast.Div)
+            if divides and uses.catches_division and each.function.options.get("error_model") != "numpy":
+                return Reason("this expects `ZeroDivisionError`, where a kernel's `/` gives inf", uses.catches_division)
+    return None
+
+
 class _Refused(Exception):
     pass
 
@@ -92,7 +106,9 @@ def _kernels(draft: Draft, sources: Sources, recording: Recording) -> list[Annot
             is_ufunc=draft.is_ufunc,
         )
 
-    choices = signatures.choices(draft.node, draft.typings)
+    is_in_order = draft.is_ufunc and draft.function.is_declared
+    typings = signatures.reachable_loops(draft.typings, _inputs(draft)) if is_in_order else draft.typings
+    choices = signatures.choices(draft.node, typings)
     try:
         every = [annotated(each) for each in choices]
     except Inexpressible as problem:
@@ -101,6 +117,11 @@ def _kernels(draft: Draft, sources: Sources, recording: Recording) -> list[Annot
     fewest = min(each.copies for each in every)
     limit = min(max(_MOST_COPIES, 2 * fewest), _MOST_NEEDED_COPIES)
     return [each for each in dict.fromkeys(every) if each.copies <= limit]
+
+
+def _inputs(ufunc: Draft) -> int:
+    layout = ufunc.function.options.get("layout")
+    return layout.partition("->")[0].count("(") if layout else len(ufunc.typings[0].parameters)
 
 
 def _foreign_part(type: Type) -> Type | None:

@@ -4,6 +4,8 @@ import ast
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from msimd_build.compiler.frontend import dtypes
+from msimd_build.compiler.ir.types import SCALARS
 from msimd_build.tools.port.recording import Type, Typing
 
 Signature = tuple[Type, ...]
@@ -65,6 +67,17 @@ def choices(node: ast.FunctionDef, typings: Sequence[Typing]) -> list[list[Signa
         for each in (signatures, _without_integer_inputs(signatures, seen)):
             found += [each] if each and each not in found else []
     return found
+
+
+def reachable_loops(typings: Sequence[Typing], inputs: int) -> list[Typing]:
+    """NumPy takes a ufunc's first loop that fits, so one after a wider never runs. Ours would, as they are sorted."""
+
+    def is_hidden(index: int, by: Typing) -> bool:
+        pairs = zip(typings[index].parameters[:inputs], by.parameters, strict=False)
+        types = [(SCALARS.get(own.name), SCALARS.get(other.name)) for own, other in pairs]
+        return all(own and other and dtypes.common(own, other) == other for own, other in types)
+
+    return [each for index, each in enumerate(typings) if not any(is_hidden(index, by) for by in typings[:index])]
 
 
 def without_optionals(signature: Signature) -> Iterator[Signature]:

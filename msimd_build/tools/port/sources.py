@@ -29,6 +29,11 @@ def lines_of(node: ast.stmt) -> range:
     return range(first_line(node), (node.end_lineno or 0) + 1)
 
 
+def decorators_under(node: ast.FunctionDef, line: int) -> list[ast.expr]:
+    """Those that Python applies before the one on that line."""
+    return [each for each in node.decorator_list if each.lineno > line >= first_line(node)]
+
+
 def parsed(text: str) -> ast.Module:
     with warnings.catch_warnings(action="ignore"):
         return ast.parse(text)
@@ -119,6 +124,12 @@ class Sources:
     def origin(self, source: Source, node: ast.AST) -> str:
         """The full name under which what `a.b.c` stands for was defined. Local variables are taken for globals."""
         return self.chain(source, dotted(node))[-1] if dotted(node) else ""
+
+    def definition(self, source: Source, node: ast.AST) -> ast.FunctionDef | None:
+        """Of the function that `a.b.c` stands for, if it is at the top of one of the package's modules."""
+        module, _, name = self.origin(source, node).rpartition(".")
+        body = self.shipped[module].tree.body if module in self.shipped else []
+        return next((each for each in body[::-1] if isinstance(each, ast.FunctionDef) and each.name == name), None)
 
     def chain(self, source: Source, parts: tuple[str, ...]) -> list[str]:
         """Each global that the name is reached through, then its origin."""

@@ -35,6 +35,10 @@ UNSEEN = """[
     product(np.float32(2), np.float32(3)).dtype.name,
     cube(-2),
     (halved(7, out := np.zeros(1)), out.tolist()),
+    (fourth_power_is_large(np.uint16([65535])), inspect.getdoc(fourth_power_is_large)),
+    (larger(np.float32(1), np.float32(2)).dtype.name, float(larger.reduce(np.eye(2), axis=None))),
+    (int(doubled(-1.3)), is_odd(-4), checksum(np.array([200, 100]))),
+    legacy.parallel.WORKERS,
 ]"""
 
 
@@ -82,12 +86,20 @@ def test_what_is_ported_and_what_stays(ported):
         "smear": ("an argument is 1.0 at [2], and Numba's 0.0", "def smear"),
         "inspected": ("`.py_func`", "py_func"),
         "for_a_test": ("Numba code here calls it", "numba.njit"),
+        "apply": ("is a function", "def apply"),
+        "in_a_table": ("may be passed to apply()", "TABLE ="),
+        "listed": ("does more than compile", "def listed"),
+        "configured": ("may not be 1.0 in every run", "configured ="),
+        "chosen": ("depends on `Real`", "def chosen"),
+        "_limited": ("kernels have no `@overload`", "def _limited"),
+        "calls_an_overload": ("`@overload` for limited()", "limited(x)"),
+        "ratio": ("expects `ZeroDivisionError`", "ratio(a, b)"),
     }
     assert {name for name, each in functions.items() if each["status"] == "stayed"} == reasons.keys()
     for name, (reason, code) in reasons.items():
         lines = (project / functions[name]["file"]).read_text("utf-8").splitlines()
         assert reason in functions[name]["detail"] and code in lines[functions[name]["line"] - 1]
-    assert report["numba_imports"] == ["legacy/partly.py:4"]
+    assert report["numba_imports"] == ["legacy/hidden.py:5", "legacy/hidden.py:6", "legacy/partly.py:4"]
     assert sorted(git(project, "status", "--porcelain").split()[1::2]) == sorted(report["files"])
 
 
@@ -103,7 +115,7 @@ def test_comments_and_bodies_are_kept(ported):
 
 @pytest.mark.rig
 def test_the_wheel_gives_numbas_answers_for_what_was_not_recorded(ported):
-    setup = "import numpy as np; from legacy.whole import *"
+    setup = "import inspect, legacy, numpy as np; from legacy.whole import *"
     wheel = build_wheel(ported[0], MSIMD_BUILD_TARGETS="baseline")
     blocked = f"import sys; sys.modules.update(numba=None, msimd_build=None); {setup}"
     assert evaluate(blocked, UNSEEN, cwd=wheel.site) == evaluate(setup, UNSEEN, "-B", cwd=SAMPLE)
@@ -192,3 +204,20 @@ def test_the_guide(tmp_path):
         for line in shown.splitlines():
             assert " ".join(re.split(r"[\d.]+ [num]?s", line)[0].split()) in output
     assert (project / "signals/__init__.py").read_text() in GUIDE
+
+
+@pytest.mark.rig
+def test_functions_that_python_finds_by_name_still_work(tmp_path):
+    source = """from numba import njit
+@njit
+def _mix(n): return n * 6364136223846793005
+def _plain(n): return _mix(n) + 1
+fast = njit(_plain)
+def run(name, n): return globals()["_" + name](n)
+"""
+    project = committed(write_files(tmp_path, SMALL | {"small/__init__.py": source}))
+    calls = "import small", "small.run('mix', 7), small.run('plain', 7), small.fast(7)"
+    before = evaluate(*calls, "-B", cwd=project)
+    assert port(project, "--", sys.executable, "-c", "import small; small.fast(1)").returncode == 0
+    assert "njit" not in (project / "small/__init__.py").read_text()
+    assert evaluate(*calls, "-B", cwd=project) == before

@@ -1,6 +1,7 @@
 """Notes each function that Numba's decorators are given, and what it refers to."""
 
 import ast
+import dis
 import functools
 import hashlib
 import os
@@ -70,9 +71,8 @@ def note(decorator: str, compiled: Any, source: Any, options: dict[str, Any], is
         between.append((frame.f_code, frame.f_globals))
     key, file = Key(home(source), code.co_firstlineno, site), str(Path(code.co_filename).absolute())
     options = {name: _plain_option(name, value) for name, value in options.items() if name != "signature_or_function"}
-    event = Function(
-        key, code.co_name, file, _digest(file), decorator, options, is_declared, not between, False, (), {}, frozenset()
-    )
+    known = key, code.co_name, file, _digest(file), decorator, options, is_declared, not between
+    event = Function(*known, False, (), {}, frozenset(), source.__doc__)
     watched[id(compiled)] = Watched(compiled, source, event, tuple(between) if site else ())
     _unsettled.append(watched[id(compiled)])
     emit(event)
@@ -94,8 +94,10 @@ def settle() -> None:
 
 def callees_of(function: FunctionType) -> frozenset[Key]:
     """Those that it names, whether or not Numba has compiled the calls."""
-    names = set(_names(function.__code__))
-    values = [*(function.__globals__.get(name) for name in names), *_cells(function).values()]
+    codes = list(_codes(function.__code__))
+    names = {name for code in codes for name in code.co_names}  # attributes too
+    loaded = {each.argval for code in codes for each in dis.get_instructions(code) if each.opname == "LOAD_GLOBAL"}
+    values = [*map(function.__globals__.get, loaded), *_cells(function).values()]
     values += function.__defaults__ or ()
     modules: set[int] = set()
     for value in values:
@@ -119,11 +121,11 @@ def _authors_frames() -> Iterator[FrameType]:
         frame = frame.f_back
 
 
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
+def _codes(code: CodeType) -> Iterator[CodeType]:
+    yield code
     for inner in code.co_consts:
         if isinstance(inner, CodeType):
-            yield from _names(inner)
+            yield from _codes(inner)
 
 
 def _cells(function: FunctionType) -> dict[str, object]:

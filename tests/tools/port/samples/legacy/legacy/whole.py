@@ -101,3 +101,43 @@ def _make_power(exponent):
 
 
 cube = _make_power(3)
+
+
+def _documented(function):
+    function.__doc__ = f'{function.__name__} is "documented".\n\nA \\ stays.'
+    return function
+
+
+@nb.njit
+@_documented
+def fourth_power_is_large(x):
+    power = x[0] * x[0] * x[0] * x[0]
+    return power > 5
+
+
+@nb.vectorize(["f8(f8, f8)", "f4(f4, f4)"], identity="reorderable")
+def larger(a, b):
+    return max(a, b)
+
+
+@nb.vectorize(["i4(f8)"])
+def doubled(a):
+    return a * 2
+
+
+@nb.njit("b1(i8)")
+def is_odd(n):
+    return n % 2
+
+
+@nb.njit(locals={"check": nb.uint8})
+def checksum(x):
+    check = 0
+    for each in x:
+        check += each
+    return check
+
+
+@nb.njit
+def view(x):
+    return x + 1

@@ -3,7 +3,7 @@ import sys
 
 import numba
 import numpy as np
-from legacy import partly, whole
+from legacy import hidden, partly, whole
 
 
 def test_whole():
@@ -15,6 +15,8 @@ def test_whole():
     assert (whole.product(np.ones(3), 2).sum(), whole.shifted(np.ones((2, 3)), 2).sum()) == (6, 18)
     whole.negated(np.ones(2), np.ones(2))
     assert whole.cube(2.0) == 8
+    assert whole.fourth_power_is_large(np.uint16([2])) and whole.is_odd(3)
+    assert (whole.larger(1.0, 2.0), whole.doubled(1.3), whole.checksum(np.arange(3)), whole.view(1)) == (2, 2, 3, 2)
 
 
 def test_in_another_process():
@@ -30,3 +32,8 @@ def test_partly():
     data = np.arange(5.0)
     partly.smear(data[:-1], data[1:])
     assert not data.any()
+
+
+def test_hidden():
+    assert hidden.apply(numba.njit(lambda x: x), np.ones(1)) == hidden.listed(1.0) == hidden.calls_an_overload(1.0)
+    assert hidden.in_a_table(1.0) == hidden.configured(2.0) == hidden.chosen(9.0) == hidden.ratio_or_zero(6.0, 2.0)

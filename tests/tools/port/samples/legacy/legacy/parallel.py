@@ -1,0 +1,3 @@
+"""Its name is one that the port would import."""
+
+WORKERS = 2
