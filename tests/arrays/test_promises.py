@@ -34,6 +34,10 @@ def any_rank(x: ArrayND[f64]):
     return x - x.mean(), x.flat[1], x.ravel().argmax(), x[x > 2]
 
 @kernel
+def two_of_any_rank(x: ArrayND[f64], y: ArrayND[f64], line: Array[f64]):
+    return (x * y).sum(), (x + line).sum()
+
+@kernel
 def in_lanes(a: Array2D[f64], out: Array[f64]):
     for i in foreach(len(a)):
         v = numpy.array([a[i, 0], 1, 2]) * 2
@@ -85,6 +89,15 @@ def test_an_array_of_any_rank_keeps_its_shape_through_arithmetic(k):
     x = np.arange(6.0).reshape(2, 1, 3)
     centred, second, place, large = k.any_rank(x)
     assert np.array_equal(centred, x - 2.5) and (second, place, large.tolist()) == (1, 5, [3, 4, 5])
+
+
+def test_arrays_of_any_rank_are_not_paired_as_flat_where_numpy_would_broadcast(k):
+    x = np.arange(6.0)
+    assert k.two_of_any_rank(x.reshape(2, 3), x.reshape(2, 3), np.ones(1)) == (55, 21)
+    assert k.two_of_any_rank(x[None], x[None], x) == (55, 30)
+    for arguments in ((x[:, None], x, x[:1]), (x.reshape(2, 3), x.reshape(3, 2), x[:1]), (x[:, None], x[:, None], x)):
+        with pytest.raises(ValueError, match="ArrayND is flat"):
+            k.two_of_any_rank(*arguments)
 
 
 def test_an_array_is_not_computed_after_a_recursive_call_has_changed_its_operand(k):

@@ -77,7 +77,9 @@ def instead_of(name: str, available: Iterable[str]) -> str:
     for prefix, letter in (("float", "f"), ("int", "i"), ("uint", "u")):
         if name.startswith(prefix) and name[len(prefix) :].isdigit():
             return f"use `{letter}{name[len(prefix) :]}` from msimd_build.lang"
-    return f"did you mean `{close}`?" if (close := nearest(name, available)) else ""
+    # A name with another beginning is seldom a slip, and more often a function that kernels lack.
+    alike = (each for each in available if each[:2].lower() == name[:2].lower() or sorted(each) == sorted(name))
+    return f"did you mean `{close}`?" if (close := nearest(name, alike)) else ""
 
 
 def instead_of_member(owner: Operand, name: str, available: Iterable[str]) -> str:

@@ -140,7 +140,9 @@ def unary(symbol: ast.unaryop, operand: Operand) -> Number:
     if isinstance(symbol, ast.Invert) and a.type.part.is_float:
         raise error("`~` needs an integer")
     if isinstance(symbol, ast.Invert) and a.type.is_bool:
-        raise error("`~` on a bool is one thing to Python and another to NumPy", "write `not`")
+        if not dtypes.are_held_by(a.dtypes, a.type):
+            raise error("`~` on Python's own bool gives -1 or -2, unlike NumPy's", "write `not`")
+        return strong(ops.not_(value_of(a)))
     if isinstance(a, Literal):
         functions = {ast.USub: operator.neg, ast.UAdd: operator.pos, ast.Invert: lambda n: -1 - n}
         return fold(functions[type(symbol)], a)  # type: ignore[arg-type]

@@ -26,6 +26,7 @@ class Bindings:
         self.named: dict[str, list[Binding]] = defaultdict(list)  # "*" for each `import *`
         self.overrides: dict[str, list[Binding]] = defaultdict(list)  # by the name before `.when`
         self.declared_global: dict[str, ast.stmt] = {}
+        self.updated: ast.expr | None = None  # where a function may set any global
         self.changed: dict[str, ast.expr] = {}  # where the object that a name holds may be written to
         self.called: list[ast.expr] = []  # dotted globals that are called, or decorate a function below the top level
         for statement in tree.body:
@@ -61,6 +62,11 @@ class Bindings:
             written: list[ast.expr] = []
             called = _decorators(node)
             match node:
+                # A module's `__getattr__` stores only the names that the module lacks.
+                case ast.Attribute(ast.Call(ast.Name("globals")), "update") | ast.Subscript(
+                    ast.Call(ast.Name("globals")), ctx=ast.Store()
+                ) if in_function and "__getattr__" not in self.named:
+                    self.updated = node
                 case ast.Global(names):
                     self.declared_global |= dict.fromkeys(names, node)
                 case ast.Subscript(ctx=ast.Store() | ast.Del()) | ast.Attribute(ctx=ast.Store() | ast.Del()):

@@ -37,6 +37,7 @@ from msimd_build.compiler.frontend.operands import (
     Tuple,
     TypeName,
     TypeVariable,
+    parts,
     weak,
 )
 from msimd_build.compiler.frontend.scopes import assigned_names
@@ -82,12 +83,22 @@ def _call(caller: Frame, definition: Definition, arguments: list[Operand]) -> Op
         unit.is_stale = True
         raise Unreachable
     result, statement, depth = _enter(frame, arguments)
-    if any(closures_in(result)):
+    if any(closures_in(result)) or (_gives_new_list(result, arguments) and _can_expand(definition, unit)):
         return _expand(caller, definition, arguments)
     _require_depth(len(frame.callers) + depth)
     caller.depth = max(caller.depth, depth + 1)
     caller.emit(statement)
     return result
+
+
+def _gives_new_list(result: Operand, arguments: list[Operand]) -> bool:
+    """Each caller may store another type in such a list, so they cannot share one compiled function."""
+    given = {each.type.root for argument in arguments for each in parts(argument) if isinstance(each, List)}
+    return any(isinstance(each, List) and each.type.root not in given for each in parts(result))
+
+
+def _can_expand(definition: Definition, unit: Unit) -> bool:
+    return not (definition.overrides or definition.options or definition in unit.recursive)
 
 
 def _callee_frame(caller: Frame, definition: Definition, scope: Frame | None = None) -> Frame:

@@ -4,9 +4,9 @@ import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from msimd_build.compiler.frontend import arrays, views
+from msimd_build.compiler.frontend import arrays, generic, views
 from msimd_build.compiler.frontend.frame import Frame
-from msimd_build.compiler.frontend.operands import Operand, View
+from msimd_build.compiler.frontend.operands import Operand, View, weak
 from msimd_build.compiler.frontend.promotion import value_of
 from msimd_build.compiler.ir import ops
 from msimd_build.compiler.ir import statements as s
@@ -72,7 +72,17 @@ def apply(frame: Frame, function: Callable[..., Operand], operands: Sequence[Ope
     message = "an ArrayND is flat, so its %d elements cannot be broadcast to %d"
     for each in flat:
         frame.check(ops.eq(each.shape[0], shape[0]), "ValueError", message, each.shape[0], shape[0])
+    for each in given:
+        if each.true_shape != flat[0].true_shape:
+            shapes = _true_shape(flat[0]), _true_shape(each) if each.true_shape else weak(each.shape[0])
+            generic.call(frame, "numpy.axes.require_same_order", *shapes)
     return replace(result, true_shape=flat[0].true_shape)
+
+
+def _true_shape(array: View) -> View:
+    """With a parameter for its extent, `read_strides` would take it for an argument, and expect a stride."""
+    rank, lengths = array.true_shape
+    return views.dense(I64, lengths, [ops.maximum(rank, 0)])
 
 
 def copy(frame: Frame, array: View) -> View:

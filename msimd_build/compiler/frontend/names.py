@@ -9,7 +9,7 @@ from msimd_build.compiler.frontend import calls, declarations, limits
 from msimd_build.compiler.frontend.bindings import Binding, Bindings
 from msimd_build.compiler.frontend.declarations import PASS_IT, RESERVED
 from msimd_build.compiler.frontend.frame import LIBRARY, Frame, Modules, Reported, Unit
-from msimd_build.compiler.frontend.operands import Broken, Definition, Module, Namespace, Operand, Tuple, View
+from msimd_build.compiler.frontend.operands import Broken, Definition, Module, Namespace, Number, Operand, Tuple, View
 from msimd_build.compiler.frontend.source import Node, SourceFile
 from msimd_build.errors import Problem, UserError, error
 from msimd_build.project.source_tree import absolute_name
@@ -97,6 +97,8 @@ class Names(Mapping[str, Operand]):
         if isinstance(statement, ast.FunctionDef) and isinstance(found, Definition):
             if decorator := declarations.foreign_decorator(found, statement):
                 raise declarations.wrapped(name, decorator)
+        elif self.bindings.updated and not binding.alias and isinstance(found, Number | Tuple | View):
+            raise self._refusal(f"'{name}' may be rebound", self.bindings.updated, "this may set it")
         elif name in self.bindings.changed and not binding.alias and _is_mutable(found, statement):
             raise self._refusal(f"'{name}' may change", self.bindings.changed[name], "this may write to it")
         return found

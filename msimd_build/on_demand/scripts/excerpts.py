@@ -15,7 +15,7 @@ from msimd_build.on_demand.request import Request
 from msimd_build.on_demand.scripts.definitions import Definition
 from msimd_build.on_demand.scripts.parsing import Parsed, parameters, parse
 from msimd_build.on_demand.scripts.scopes import UNBOUND, Readings, Scope
-from msimd_build.on_demand.scripts.spelling import LANGUAGE, LARGEST_ARRAY, Speller, as_import
+from msimd_build.on_demand.scripts.spelling import LANGUAGE, Speller, as_import
 from msimd_build.project.snapshot import Constant, Function, Global, Import, Raisable, Reference, Unusable
 
 _NO_TYPE = "write one of the language's, such as `f32`, `int` or `Array[f32]`"
@@ -23,7 +23,7 @@ _REMEDIES: dict[type | tuple[type, ...], str] = {
     BuiltinFunctionType: "a kernel can call Python functions, math, and kernels that are not in a compiled module",
     ModuleType: "a kernel can use a module's constants and functions, but not the module itself",
     (int, float): "its class has arithmetic of its own: convert it with `int` or `float`, outside the kernel",
-    object: f"pass it as an argument: kernels can name functions, numbers, tuples and arrays up to size {LARGEST_ARRAY:,}",
+    object: "pass it as an argument: a kernel can name only functions, numbers, tuples and small arrays",
 }
 
 

@@ -10,7 +10,7 @@ from msimd_build import lang
 from msimd_build.project.snapshot import LIBRARIES, Import
 
 LANGUAGE = LIBRARIES[lang.__name__]
-LARGEST_ARRAY = 100_000  # elements, which are compared at every call
+_LARGEST_ARRAY = 100_000  # elements, which are compared at every call
 
 _ARRAYS = {name: getattr(lang, name) for name in lang.__all__ if name.startswith("Array")}
 _ARRAY_NAMES = {typing.get_origin(typing.get_args(alias)[0]): name for name, alias in _ARRAYS.items()}
@@ -50,7 +50,7 @@ class Speller:
 
     def _array(self, array: typing.Any) -> str | None:
         has_plain_shape = all(array.shape[:-1])  # Nested tuples cannot say how long rows are if there are none.
-        if not (has_plain_shape and array.size <= LARGEST_ARRAY and (dtype := self.spelling(array.dtype))):
+        if not (has_plain_shape and array.size <= _LARGEST_ARRAY and (dtype := self.spelling(array.dtype))):
             return None
         self.arrays.append(array)
         return f"_msimd_numpy.array({self.spelling(_nested(array.tolist()))}, {dtype})"

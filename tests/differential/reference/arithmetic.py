@@ -103,7 +103,7 @@ def _integer_operations(type):
         "&": operator.and_,
         "|": operator.or_,
         "^": operator.xor,
-        "invert": operator.invert,
+        "invert": operator.not_ if type == "bool" else operator.invert,
     }
 
 

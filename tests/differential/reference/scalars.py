@@ -183,7 +183,9 @@ def _binary(symbol, a, b):
 
 def unary(name, a):
     if name == "invert" and a.held == "bool":
-        raise IllTyped("~ of a bool")
+        if a.numpy != {"bool"}:
+            raise IllTyped("~ of a Python bool")
+        return named("bool")
     numpy = frozenset("int" if each == "truth" else each for each in a.numpy)
     stays = a.is_float or a.held in ("u32", "u64")
     stays |= a.numpy == {a.held} if name == "invert" else name != "negate" and a.held in ("u8", "u16")

@@ -92,8 +92,8 @@ def _callers_run(frame: Frame, a: View, /) -> Operand:
 
 
 @builtin("intrinsics", "has_one_axis")
-def _has_one_axis(frame: Frame, a: View, /) -> Operand:
-    return Literal(len(a.axes) == 1 and not a.true_shape)
+def _has_one_axis(frame: Frame, a: Operand, /) -> Operand:
+    return Literal(isinstance(a, View) and len(a.axes) == 1 and not a.true_shape)
 
 
 @builtin("intrinsics", "is_inside")

@@ -29,6 +29,17 @@ def flat(a: Any) -> Any:
     return reshaped(whole if is_contiguous(whole) else np.copy(whole), (a.size,))
 
 
+def require_same_order(shape: Any, other: Any) -> None:
+    """That NumPy would pair an ArrayND's elements with another's as they lie. `other` is a shape, or one length."""
+    message = "an ArrayND is flat, so it cannot be broadcast with an array of another shape"
+    if other.ndim == 0:
+        require(other == 1 or (len(shape) > 0 and shape[-1] == other), "ValueError", message)
+    else:
+        require(len(shape) == len(other), "ValueError", message)
+        for axis in range(len(shape)):
+            require(shape[axis] == other[axis], "ValueError", message)
+
+
 def product(lengths: Any) -> Any:
     return product(lengths[:-1]) * lengths[-1] if lengths else 1
 

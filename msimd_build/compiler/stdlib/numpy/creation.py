@@ -33,6 +33,8 @@ __all__ = [
     "astype",
     "copy",
     "diag",
+    "diag_indices",
+    "diagflat",
     "eye",
     "fill_diagonal",
     "full",
@@ -48,6 +50,7 @@ __all__ = [
     "tril_indices",
     "triu",
     "triu_indices",
+    "vander",
 ]
 
 
@@ -191,6 +194,25 @@ def diag(v: ArrayLike, k: int = 0) -> Any:
         return copy(np.diagonal(v, k))
     out = np.zeros((len(v) + abs(k), len(v) + abs(k)), v.dtype)
     np.diagonal(out, k)[:] = v
+    return out
+
+
+def diagflat(v: ArrayLike, k: int = 0) -> Any:
+    return diag(flat(v), k)
+
+
+def diag_indices(n: int, ndim: int = 2) -> Any:
+    line = arange(n)
+    return tuple(line for _ in range(ndim))
+
+
+def vander(x: ArrayLike, N: Any = None, increasing: bool = False) -> Any:
+    require_rank(x, 1)
+    columns = len(x) if N is None else N
+    out = np.ones((len(x), columns), np.promote_types(x.dtype, i64))
+    rising = out[:, :: 1 if increasing else -1]
+    for power in range(1, columns):
+        rising[:, power] = rising[:, power - 1] * x
     return out
 
 

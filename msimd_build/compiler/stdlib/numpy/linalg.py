@@ -40,9 +40,12 @@ def norm(x: ArrayLike, ord: Any = None, axis: Any = None, keepdims: bool = False
         or keepdims
         or isinstance(ord, str)
         or not is_constant(ord)
-        or abs(ord) not in (1, math.inf)
+        or abs(ord) not in (1, 2, math.inf)
     ):
-        refuse("this norm is not available", 'a whole matrix has the norms "fro", 1, -1, np.inf and -np.inf')
+        refuse("this norm is not available", 'a whole matrix has the norms "fro", 1, -1, 2, -2, np.inf and -np.inf')
+    if abs(ord) == 2:
+        singular = np.linalg.svdvals(values)
+        return np.min(singular) if ord < 0 else _largest_size(singular)
     sums = np.sum(np.abs(values), int(abs(ord) != 1))
     return np.min(sums) if ord < 0 else _largest_size(sums)
 

@@ -1,5 +1,6 @@
 """Running totals, and the differences that undo them."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -7,16 +8,18 @@ import numpy as np
 from msimd_build.compiler.stdlib.intrinsics import (
     ArrayLike,
     is_constant,
+    refuse,
     require,
 )
 from msimd_build.compiler.stdlib.numpy.axes import (
     axis_of,
     flat,
+    is_float,
     with_constant_axis,
 )
 from msimd_build.compiler.stdlib.numpy.reductions import accumulator
 
-__all__ = ["cumprod", "cumsum", "diff", "ediff1d", "trapezoid"]
+__all__ = ["cumprod", "cumsum", "diff", "ediff1d", "trapezoid", "unwrap"]
 
 
 def scanned(function: Any, a: Any, axis: Any, dtype: Any) -> Any:
@@ -83,3 +86,15 @@ def trapezoid(y: ArrayLike, x: ArrayLike = None, dx: Any = 1.0, axis: int = -1) 
 def ediff1d(ary: ArrayLike) -> Any:
     line = flat(ary)
     return line[1:] - line[:-1]
+
+
+def unwrap(p: ArrayLike, discont: Any = None, axis: int = -1, *, period: Any = math.tau) -> Any:
+    if not is_float(p):
+        refuse("unwrap() needs floats", "convert them with `.astype(float)`")
+    steps, half = diff(p, 1, axis), period / 2
+    nearest = (steps + half) % period - half
+    nearest[(nearest == -half) & (steps > 0)] = half
+    jumps = np.where(np.abs(steps) < (half if discont is None else discont), 0, nearest - steps)
+    out = np.array(p, jumps.dtype)
+    _neighbours(out, axis)[0][...] += cumsum(jumps, axis)
+    return out

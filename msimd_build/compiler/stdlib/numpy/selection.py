@@ -36,6 +36,7 @@ __all__ = [
     "select",
     "take",
     "take_along_axis",
+    "trim_zeros",
     "unravel_index",
     "where",
 ]
@@ -208,3 +209,15 @@ def ravel_multi_index(multi_index: Any, dims: Any) -> Any:
     for index, length in tuple((indices[k], lengths[k]) for k in range(len(lengths))):
         require(np.all((index >= 0) & (index < length)), "ValueError", "an index is out of bounds for this shape")
     return _flat_index(indices, lengths)
+
+
+def trim_zeros(filt: ArrayLike, trim: Any = "fb") -> Any:
+    require_rank(filt, 1)
+    if trim not in ("f", "b", "fb", "bf"):
+        refuse('`trim` must be "f", "b" or "fb"')
+    start, stop = 0, len(filt)
+    while trim != "b" and start < stop and filt[start] == 0:
+        start += 1
+    while trim != "f" and start < stop and filt[stop - 1] == 0:
+        stop -= 1
+    return filt[start:stop]

@@ -99,6 +99,8 @@ def reshape(a: ArrayLike, /, shape: Any, order: Any = "C") -> Any:
     require(fits, "ValueError", "an array of size %d cannot take this shape", a.size)
     if has_one_axis(a):
         return reshaped(a, lengths)
+    if with_rank(a).ndim == 0:
+        return np.full(lengths, a)
     run = callers_run(with_rank(a))
     require((run > 0) | (a.size <= -run), "ValueError", _MAY_BE_A_VIEW)
     return reshaped(ascontiguousarray(a), lengths)

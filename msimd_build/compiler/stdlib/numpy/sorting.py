@@ -32,6 +32,8 @@ __all__ = [
     "digitize",
     "median",
     "nanmedian",
+    "nanpercentile",
+    "nanquantile",
     "partition",
     "percentile",
     "quantile",
@@ -200,40 +202,55 @@ def nanmedian(a: ArrayLike, axis: Any = None, *, keepdims: bool = False) -> Any:
     return reduced(lambda part: _median(part, True), a, axis, keepdims, lanes=False)
 
 
-def _quantiles(a: Any, q: Any, real: Any) -> Any:
+def _quantiles(a: Any, q: Any, real: Any, skips_nan: bool) -> Any:
     keys = a.flatten()
-    count, last = _numbers_first(keys), len(keys) - 1
+    count = _numbers_first(keys)
+    last = max(count, 1) - 1 if skips_nan else len(keys) - 1
     if q.ndim:
         select_numbers(keys[:count], 0, last)
     else:
         select_numbers(keys[:count], int(last * f64(q)), int(last * f64(q)) + 1)
 
     def value(share: Any) -> Any:
+        if count == 0:
+            return real(math.nan)
         position = last * f64(share)
         below = min(int(position), last)
         low, high, t = real(keys[below]), real(keys[min(below + 1, last)]), position - below
         between = low + (high - low) * real(t) if t < 0.5 else high - (high - low) * real(1 - t)
-        return between if count == len(keys) else real(math.nan)
+        return between if skips_nan or count == len(keys) else real(math.nan)
 
     return apply(value, q)
 
 
-def quantile(a: ArrayLike, q: ArrayLike, axis: Any = None) -> Any:
+def _quantile(a: Any, q: Any, axis: Any, skips_nan: bool) -> Any:
     real = np.result_type(float_type(a), q).type
     require(np.all((q >= 0) & (q <= 1)), "ValueError", "a quantile must be from 0 to 1, or a percentile to 100")
     if q.ndim and axis is not None:
         refuse("several quantiles can be taken only of a whole array", "take one at a time along the axis")
     count = a.size if axis is None else product(tuple(a.shape[axis_of(a.ndim, k)] for k in as_tuple(axis)))
-    require(count > 0, "IndexError", "there are no elements to take a quantile of")
+    require(skips_nan or count > 0, "IndexError", "there are no elements to take a quantile of")
     return (
-        _quantiles(a, q, real)
+        _quantiles(a, q, real, skips_nan)
         if q.ndim
-        else reduced(lambda part: _quantiles(part, q, real), a, axis, False, lanes=False)
+        else reduced(lambda part: _quantiles(part, q, real, skips_nan), a, axis, False, lanes=False)
     )
 
 
+def quantile(a: ArrayLike, q: ArrayLike, axis: Any = None) -> Any:
+    return _quantile(a, q, axis, False)
+
+
 def percentile(a: ArrayLike, q: ArrayLike, axis: Any = None) -> Any:
-    return quantile(a, q / 100, axis)
+    return _quantile(a, q / 100, axis, False)
+
+
+def nanquantile(a: ArrayLike, q: ArrayLike, axis: Any = None) -> Any:
+    return _quantile(a, q, axis, True)
+
+
+def nanpercentile(a: ArrayLike, q: ArrayLike, axis: Any = None) -> Any:
+    return _quantile(a, q / 100, axis, True)
 
 
 def _precedes(a: Any, b: Any) -> Any:

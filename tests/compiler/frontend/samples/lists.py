@@ -230,3 +230,16 @@ def empty_lists_add_no_type(x: Array[f64], n: int):
     for each in []:
         ids.append(each)
     return ids, arrays, sum([]), np.array([]), sorted([]), [][:n]
+
+
+@helper
+def started():
+    return [0]
+
+
+@kernel
+def each_call_gives_a_list_of_its_own_type(x: Array[f64], n: int):
+    ids, shares = started(), started()
+    ids.append(2**60 + n)
+    shares[0] = 0.5
+    return ids, shares
