@@ -45,11 +45,12 @@ def duplicate(value):
     return np.ndarray(value.shape, value.dtype, memory.ravel(order="K"), offset, value.strides)
 
 
-def outcome(function, arguments):
+def outcome(function, arguments, stops_at_casts=False):
     """What it raises; or else its results, then its arguments as it leaves them."""
     arguments = {name: duplicate(value) for name, value in arguments.items()}
     try:
         with warnings.catch_warnings(action="ignore"):
+            warnings.filterwarnings("error" if stops_at_casts else "ignore", "invalid value encountered in cast")
             result = function(**arguments)
     except Exception as exception:
         return exception
@@ -133,10 +134,14 @@ def _is_stricter(ours, arguments, program):
 def _fault(program, modules):
     reference = in_numpy(program)
     for arguments in program.inputs:
-        expected = outcome(reference, arguments)
+        expected = outcome(reference, arguments, stops_at_casts=True)
+        # NumPy's integer for a NaN or a huge float depends on the CPU, so only the targets can be compared.
+        is_undefined = isinstance(expected, RuntimeWarning)
         found = {target: outcome(getattr(module, program.name), arguments) for target, module in modules.items()}
         for target, each in found.items():
-            report = "" if _is_stricter(each, arguments, program) else difference(each, expected, program)
+            report = (
+                "" if is_undefined or _is_stricter(each, arguments, program) else difference(each, expected, program)
+            )
             if report or not _same_bits(each, next(iter(found.values()))):
                 return f"{program.text}on {target}, with {arguments}: {report or 'its bits are not the first target`s'}"
     return ""

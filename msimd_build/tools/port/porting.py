@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 from msimd_build.errors import Problem, UserError
 from msimd_build.project.kernel_module import imports_language
-from msimd_build.tools.port import casts, replay, roles, signatures, survey, values
+from msimd_build.tools.port import casts, replay, roles, signatures, survey
 from msimd_build.tools.port.drafts import Draft, Reason, find_drafts
 from msimd_build.tools.port.obstacles import obstacles
 from msimd_build.tools.port.outcomes import Outcome, outcomes
 from msimd_build.tools.port.processes import Crash, run_jobs
-from msimd_build.tools.port.recording import Recording, environment, read_call
+from msimd_build.tools.port.recording import Recording, environment
 from msimd_build.tools.port.shadow import Shadow, top_of
 from msimd_build.tools.port.sources import Source, Sources, lines_of
 from msimd_build.tools.port.trial import try_kernels
@@ -310,10 +310,8 @@ class _Porting:
         if not (new := [each for each in calls if each not in self._repeats]):
             return False
         self._repeats.update(new)
-        before = [read_call(each) for each in new]
         variables = environment(self._recording.folder, self._sources.packages, self.shadow.original_path)
-        list(run_jobs(survey.repeat, new, variables, self._sources.root))
-        is_changed = any(map(values.has_other_answer, before, map(read_call, new)))
+        is_changed = True in list(run_jobs(survey.repeat, new, variables, self._sources.root))
         kernel.version += is_changed
         return is_changed
 

@@ -30,8 +30,11 @@ def answer(question: Question) -> None:
         watching.type_only(watched, signature)
 
 
-def repeat(call: Path) -> None:
-    """Makes the call again, and puts what Numba now gives in the place of the recorded answer."""
+def repeat(call: Path) -> bool:
+    """Makes the call again, puts what Numba now gives in the place of the recorded answer, and says if they differ.
+
+    Only a process that can import the package can read them.
+    """
     recorded = recording.read_call(call)
     assert recorded.arguments
     function, arguments = _watched(recorded.key).compiled, values.unpacked(recorded.arguments)
@@ -39,6 +42,7 @@ def repeat(call: Path) -> None:
     result = values.packed(function(*arguments[0], **arguments[1]))
     again = recorded._replace(changed=values.packed(arguments), result=result, raised=None)
     recording.write(call.parent, again).replace(call)
+    return values.has_other_answer(recorded, again)
 
 
 def _watched(key: Key) -> Any:

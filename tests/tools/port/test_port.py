@@ -55,7 +55,7 @@ def committed(project):
 
 
 def port(project, *arguments):
-    command = [sys.executable, "-m", "msimd_build", "port", *map(str, arguments)]
+    command = [sys.executable, "-P", "-m", "msimd_build", "port", *map(str, arguments)]
     return subprocess.run(command, cwd=project, capture_output=True, text=True, encoding="utf-8", check=False)
 
 
@@ -99,7 +99,7 @@ def test_what_is_ported_and_what_stays(ported):
     for name, (reason, code) in reasons.items():
         lines = (project / functions[name]["file"]).read_text("utf-8").splitlines()
         assert reason in functions[name]["detail"] and code in lines[functions[name]["line"] - 1]
-    assert report["numba_imports"] == ["legacy/hidden.py:5", "legacy/hidden.py:6", "legacy/partly.py:4"]
+    assert report["numba_imports"] == ["legacy/hidden.py:5", "legacy/hidden.py:6", "legacy/partly.py:6"]
     assert sorted(git(project, "status", "--porcelain").split()[1::2]) == sorted(report["files"])
 
 

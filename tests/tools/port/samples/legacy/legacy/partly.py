@@ -1,5 +1,7 @@
 """Some of this must stay on Numba."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numba import njit
 
@@ -33,10 +35,16 @@ def calls_shared(x):
     return 2 * shared(x)
 
 
+class Span(NamedTuple):
+    start: int
+    stop: int
+
+
 @njit
 def smear(source, target):
     for i in range(len(source)):
         target[i] = source[i]
+    return Span(0, len(source))
 
 
 @njit
