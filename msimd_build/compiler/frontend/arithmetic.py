@@ -204,11 +204,11 @@ def power(frame: Frame, base: Value, exponent: Value, written: Number) -> Value:
         root = ops.apply("sqrt", base, mode=frame.mode)
         # They differ at -0 and at minus infinity.
         return root if frame.mode else ops.select(ops.ne(base, -math.inf), ops.add(root, 0), math.inf)
-    # Further multiplications would break the bound that pow keeps.
+    # Further plain multiplications would break the bound that pow keeps.
     if n in (range(-16, 17) if frame.options.fastmath else range(-1, 4)):
         product = _multiply_out(frame, base, abs(int(n)))
         return product if n >= 0 else ops.apply("div", const(base.type, 1), product, mode=frame.mode)
-    return library_call(frame, "pow", base, exponent)
+    return library_call(frame, "whole_power" if n in range(-16, 17) else "pow", base, exponent)
 
 
 def _multiply_out(frame: Frame, base: Value, exponent: int) -> Value:

@@ -17,7 +17,7 @@ from msimd_build.compiler.stdlib.intrinsics import pick, polynomial, unlikely
 from msimd_build.compiler.stdlib.logarithms import split
 from msimd_build.lang import f32, f64, helper, i32, i64, u32, u64
 
-__all__ = ["integer_power", "pow"]
+__all__ = ["integer_power", "pow", "whole_power"]
 
 Integer = TypeVar("Integer", i32, i64, u32, u64)
 
@@ -98,6 +98,34 @@ def pow(x: Float, y: Float) -> Float:
     result = pick(x, (_positive_power_f32, _positive_power_f64))(e, f, y)
     if unlikely(not (x > 0 and x + abs(y) < math.inf)):
         result = _special_power(x, y, result)
+    return result
+
+
+@helper
+def _product_f32(a: tuple[f64, f64], b: tuple[f64, f64]) -> tuple[f64, f64]:
+    return a[0] * b[0], f64(0)  # An f64 has bits to spare already.
+
+
+@helper
+def _product_f64(a: tuple[f64, f64], b: tuple[f64, f64]) -> tuple[f64, f64]:
+    """Each number is 26 leading bits and the rest, so the product of the heads is exact."""
+    exact = a[0] * b[0]
+    head = leading(exact, u64(26))
+    return head, (exact - head) + (a[0] * b[1] + a[1] * (b[0] + b[1]))
+
+
+@helper
+def whole_power(x: Float, n: Float) -> Float:
+    """`pow` for an exponent from -16 to 16, but not 0. For a constant, only the products that it needs are left."""
+    times, count, head = pick(x, (_product_f32, _product_f64)), i64(abs(n)), leading(f64(x), u64(26))
+    power = base = head, x - head
+    for bit in (8, 4, 2, 1):
+        power = times(power, power) if count >= 2 * bit else power
+        power = times(power, base) if count >= 2 * bit and count & bit else power
+    size = math.copysign(power[0] + power[1], power[0])
+    result: Float = 1 / size if n < 0 else size
+    if unlikely(x != 0 and not 2.0**-56 < abs(x) < 2.0**56):  # A product might overflow, or a tail underflow.
+        result = pow(x, n)
     return result
 
 
