@@ -61,7 +61,7 @@ def wrapped(x: Array[f64], i: int) -> float:
 
 @kernel
 def edges(x: float, n: int):
-    return x / 0, math.sqrt(-x), int(x / 0), n << 70, TABLE[2] + TABLE[2], u8(n * 300)
+    return x / 0, math.sqrt(-x), int(x / 0), n << 70, TABLE[2] + TABLE[2], u8(n * 300), round(x * 2.675, 2)
 
 @kernel
 def python(x: Array[u8], scale: float | None = None):
@@ -164,7 +164,7 @@ def test_generated_kernels_agree_with_the_reference(interpreted, seed):
 
 def test_the_languages_answers(interpreted):
     module = interpreted(SAMPLES)
-    assert np.array_equal(module.edges(1, 1), (np.inf, np.nan, 2**63 - 1, 0, 500, 44), equal_nan=True)
+    assert np.array_equal(module.edges(1, 1), (np.inf, np.nan, 2**63 - 1, 0, 500, 44, 2.68), equal_nan=True)
     pair, doubled, total, order = module.python(np.uint8([200, 100, 100]))
     assert (pair.low, pair.high, doubled, total, order.tolist()) == (400, 400, [400, 200, 200], 544, [1, 2, 0])
     assert module.wrapped([1, 2], 0) == 2 and module.doubled(np.ones((3, 2), "f").T).tolist() == [[2] * 3] * 2
@@ -195,6 +195,7 @@ def test_ufuncs(interpreted):
         ("before(np.ones(2, 'f'), 1)", TypeError, "argument 'x' must be Array[f64], not a 1-D array of float32"),
         ("before(np.ones(2), 1.0)", TypeError, "argument 'i'"),
         ("before(np.ones(2), 2**63)", OverflowError, "argument 'i'"),
+        ("wrapped(np.array([2**53 + 1]), 1)", ValueError, "which float64 would round"),
         ("before(np.ones(2))", TypeError, "'i'"),
         ("added(np.ones(2), np.broadcast_to(1.0, 2))", ValueError, "read-only"),
         ("fails()", ArithmeticError, "no inverse"),

@@ -26,7 +26,7 @@ def chosen(kernel: api.Kernel, given: Sequence[Any]) -> tuple[api.Specialisation
         for position, (value, type) in enumerate(zip(given, copy.parameters, strict=True)):
             try:
                 arguments.append(reader.read(value, type))
-            except (TypeError, OverflowError) as problem:
+            except (TypeError, ValueError, OverflowError) as problem:
                 own.append((position, problem))
         # A number that does not fit is worth telling of only if all else suits the copy.
         refusals += sorted(own, key=lambda each: not isinstance(each[1], _Refused))[:1]
@@ -100,7 +100,12 @@ class _Reader:
         if rank not in (None, array.ndim) or not (is_exact or (may_cast and np.can_cast(array.dtype, dtype))):
             raise _Refused(f"a {array.ndim}-D array of {array.dtype}")
         self.cost += 0 if is_exact else _A_CAST
-        return array if is_exact else array.astype(dtype)
+        if is_exact:
+            return array
+        cast = array.astype(dtype)
+        if array.dtype.kind in "iu" and (rounded := array[array.astype(object) != cast.astype(object)]).size:
+            raise ValueError(f"it holds {rounded[0]}, which {dtype} would round")
+        return cast
 
 
 class Memory:

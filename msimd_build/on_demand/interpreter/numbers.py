@@ -98,6 +98,9 @@ def _exactly(operation: Callable[..., int], bits: int, *operands: int) -> int:
 def maths(function: Callable[..., Any], *arguments: Any) -> Any:
     """Where Python's `math` would raise, a kernel gets NaN or an infinity."""
     name = function.__name__
+    if name == "round" and isinstance(arguments[0], float | np.floating) and arguments[1:] not in ((), (None,)):
+        scaled = np.round(np.float64(arguments[0]), arguments[1])  # A kernel scales and rounds, as NumPy does.
+        return float(scaled if np.isfinite(scaled) else arguments[0])
     try:
         return function(*(each.item() if isinstance(each, np.generic) else each for each in arguments))
     except (ValueError, OverflowError) as problem:
