@@ -15,7 +15,7 @@ from support.daily import evaluate
 from support.projects import build_wheel, pyproject, python, succeeded, write_files
 
 from msimd_build.lang import _decorators
-from msimd_build.on_demand.scripts import excerpts, spelling
+from msimd_build.on_demand.scripts import excerpts
 
 NO_COMPILER = {"MSIMD_INTERPRET": "1", "CC": "no-such-compiler"}
 BRIGHTEN = """
@@ -114,7 +114,7 @@ def foreign() -> int: ...
 
 @pytest.fixture
 def interpreted(monkeypatch, tmp_path):
-    for module in (_decorators, excerpts, spelling):
+    for module in (_decorators, excerpts):
         monkeypatch.setattr(module, "IS_INTERPRETING", True)
 
     def load(source):
