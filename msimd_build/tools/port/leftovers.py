@@ -42,14 +42,14 @@ def unused_globals(sources: Sources, texts: Mapping[Source, str], drafts: Sequen
 
 def numba_uses(sources: Sources, texts: Mapping[Source, str]) -> list[Place]:
     """The lines of the shipped modules that import it."""
-    return [
+    return sorted(
         Place(source.path, node.lineno)
         for source in sources.shipped.values()
         if not is_test(source.module)
         for node in ast.walk(parsed(texts[source]) if source in texts else source.tree)
         if isinstance(node, ast.Import | ast.ImportFrom)
         if any(is_numbas(source.imported(node, alias)[0]) for alias in node.names)
-    ]
+    )
 
 
 def _references(sources: Sources, source: Source, tree: ast.Module) -> list[tuple[str | None, set[str]]]:

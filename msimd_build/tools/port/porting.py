@@ -113,6 +113,8 @@ class _Porting:
                 draft.stay(reason)
             if own.as_value:
                 self._passed_on[draft] = own.as_value
+        if not self._as_written:
+            self._passed_on = roles.like_those_passed(self.drafts) | self._passed_on
 
     def find_types(self) -> bool:
         """Returns whether anything has changed, as the other steps do."""

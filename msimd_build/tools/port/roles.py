@@ -67,6 +67,18 @@ def other_callers(drafts: list[Draft], sources: Sources, recording: Recording) -
     }
 
 
+def like_those_passed(drafts: list[Draft]) -> dict[Draft, Place]:
+    """Where a public function was given another, users may give it any that is public and has the same parameters."""
+
+    def required(draft: Draft) -> list[str]:
+        assert draft.node
+        return [each.arg for each in draft.node.args.args[: len(draft.node.args.args) - len(draft.node.args.defaults)]]
+
+    public = [each for each in drafts if each.node and not each.name.startswith("_")]
+    passed = [each for taker in public for each in taker.callees if each.key not in taker.function.callees]
+    return {each: each.place for each in public if any(one.node and required(one) == required(each) for one in passed)}
+
+
 def hidden_difference(draft: Draft, uses: Uses, sources: Sources, overloads: set[str]) -> Reason | None:
     """Why its kernel could behave otherwise, though neither its types nor a replay need show it."""
     for each in (each for each in draft.reach() if each.node):

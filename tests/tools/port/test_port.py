@@ -88,6 +88,8 @@ def test_what_is_ported_and_what_stays(ported):
         "for_a_test": ("Numba code here calls it", "numba.njit"),
         "apply": ("is a function", "def apply"),
         "in_a_table": ("may be passed to apply()", "TABLE ="),
+        "passed": ("apply()", "def passed"),
+        "like_the_one_passed": ("may be passed to apply()", "def like_the_one_passed"),
         "listed": ("does more than compile", "def listed"),
         "configured": ("may not be 1.0 in every run", "configured ="),
         "chosen": ("depends on `Real`", "def chosen"),

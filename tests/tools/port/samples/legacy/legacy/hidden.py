@@ -71,3 +71,13 @@ def ratio_or_zero(a, b):
         return ratio(a, b)
     except ZeroDivisionError:
         return 0.0
+
+
+@numba.njit
+def passed(values):
+    return values
+
+
+@numba.njit
+def like_the_one_passed(values):
+    return -values

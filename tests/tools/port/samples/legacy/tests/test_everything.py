@@ -35,5 +35,9 @@ def test_partly():
 
 
 def test_hidden():
-    assert hidden.apply(numba.njit(lambda x: x), np.ones(1)) == hidden.listed(1.0) == hidden.calls_an_overload(1.0)
+    assert (
+        hidden.apply(hidden.passed, hidden.like_the_one_passed(-np.ones(1)))
+        == hidden.listed(1.0)
+        == hidden.calls_an_overload(1.0)
+    )
     assert hidden.in_a_table(1.0) == hidden.configured(2.0) == hidden.chosen(9.0) == hidden.ratio_or_zero(6.0, 2.0)
