@@ -91,7 +91,7 @@ TEMPLATES = {
         "{sum} = np.sum({A1} * {A2}, {reduce})",
         "{sum} = np.nansum({A1}, {reduce})",
         "{rough} = np.{moment}({A1}, {reduce})",
-        "{new} = np.{best}({A}, {reduce}) + np.int8(0)",
+        "{new} = np.{best}({A}, {reduce}) + np.uint8(0)",
         "{new} = np.{which}({A}, axis={axis})",
         "{new} = {A}.{which}()",
         "{new} = np.{test}({A} {compare} {B}, {reduce})",

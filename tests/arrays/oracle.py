@@ -125,10 +125,10 @@ def faults(programs, targets):
 
 
 def _is_stricter(ours, arguments, program):
-    """Where nothing is selected, NumPy does not check index arrays and masks, or it checks the value first."""
+    """Where nothing is selected, NumPy does not check index arrays, or it checks the value first."""
     has_nothing = arguments.get("n", 1) <= 0 or any(np.size(each) == 0 for each in arguments.values())
     has_index_array = re.search(r"\[0, -1, 0\]|\[\[1\], \[0\]\]|arange", program.text)
-    return isinstance(ours, IndexError) and has_nothing and (has_index_array or "a mask of length 0" in str(ours))
+    return isinstance(ours, IndexError) and has_nothing and has_index_array
 
 
 def _fault(program, modules):

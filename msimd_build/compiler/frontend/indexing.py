@@ -15,8 +15,6 @@ from msimd_build.compiler.ir import statements as s
 from msimd_build.compiler.ir.values import Value
 from msimd_build.errors import error
 
-_MASK_DIFFERS = "a mask of length %d cannot index an axis of length %d"
-
 
 class Place(NamedTuple):
     """What a subscript names, with its keys checked. `a[keys] += x` reads it and stores into it."""
@@ -58,9 +56,15 @@ def _flat_element(frame: Frame, array: View, keys: Sequence[Operand], name: str)
     return views.at(array, views.unravelled(position, array.shape))
 
 
+def _require_mask_fits(frame: Frame, given: Value, length: Value) -> None:
+    """NumPy lets an empty mask select nothing from any axis."""
+    message = "a mask of length %d cannot index an axis of length %d"
+    frame.check(ops.or_(ops.eq(given, length), ops.eq(given, 0)), "IndexError", message, given, length)
+
+
 def _of_mask(frame: Frame, array: View, mask: View) -> Place:
     for given, length in zip(mask.shape, array.shape, strict=True):
-        frame.check(ops.eq(given, length), "IndexError", _MASK_DIFFERS, given, length)
+        _require_mask_fits(frame, given, length)
     array, mask = views.flat_if_any_rank(array), elementwise.copy(frame, views.flat_if_any_rank(mask))
 
     def store(source: Operand) -> None:
@@ -128,7 +132,7 @@ def _of_index_arrays(frame: Frame, array: View, keys: Sequence[Operand], name: s
 def _checked(frame: Frame, key: Operand, length: Value, where: str) -> Operand:
     """An index or an array of them, counted from the front."""
     if isinstance(key, _MaskAxis):
-        frame.check(ops.eq(key.length, length), "IndexError", _MASK_DIFFERS, key.length, length)
+        _require_mask_fits(frame, key.length, length)
         return key.indices
     if isinstance(key, View):
         message = Text(f"index %d is out of bounds for {s.escaped(where)} of length %d")

@@ -73,15 +73,15 @@ def _filtered(mask: Any, dtype: Any, row: Any, item: Any) -> Any:
 
 
 def masked(a: Any, mask: Any) -> Any:
-    """`a[mask]`, for a mask of the array's shape."""
+    """`a[mask]`, for a mask of the array's shape, or an empty one."""
     return _filtered(mask, a.dtype, (), lambda at: a[at])
 
 
 def store_masked(a: Any, mask: Any, values: Any) -> None:
     """`a[mask] = values`, likewise. Neither the mask nor the values share memory with the array."""
     if values.ndim == 0:
-        for at in np.ndindex(a.shape[:-1]):
-            for i in foreach(a.shape[-1]):
+        for at in np.ndindex(mask.shape[:-1]):
+            for i in foreach(mask.shape[-1]):
                 if mask[(*at, i)]:
                     a[(*at, i)] = values
         return
