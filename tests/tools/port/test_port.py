@@ -110,7 +110,7 @@ def test_comments_and_bodies_are_kept(ported):
     old, new = ((root / "legacy/whole.py").read_text("utf-8") for root in (SAMPLE, ported[0]))
     assert sorted(re.findall("#.*", old)) == sorted(re.findall("#.*", new)) and "numba" not in new
     assert "@helper  # stays here\ndef _previous(x, i):\n    return x[i - 1]  # wraps round\n" in new
-    assert "    for i in parallel(len(x)):\n        out[i] = (x[i] - _previous(x, i)) * scale * 0.5\n" in new
+    assert "    for i in _parallel(len(x)):\n        out[i] = (x[i] - _previous(x, i)) * scale * 0.5\n" in new
     assert '@_kernel(fastmath=True, casting="safe")\ndef total(x: Array[_Float]) -> f64:' in new
     assert 'kernel = "a name that is taken"' in new
 
@@ -218,7 +218,7 @@ fast = njit(_plain)
 def run(name, n): return globals()["_" + name](n)
 """
     project = committed(write_files(tmp_path, SMALL | {"small/__init__.py": source}))
-    calls = "import small", "small.run('mix', 7), small.run('plain', 7), small.fast(7)"
+    calls = "import small", "[small.run('mix', 7), small.run('plain', 7), small.fast(7)]"
     before = evaluate(*calls, "-B", cwd=project)
     assert port(project, "--", sys.executable, "-c", "import small; small.fast(1)").returncode == 0
     assert "njit" not in (project / "small/__init__.py").read_text()
