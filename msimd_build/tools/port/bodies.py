@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from msimd_build.tools.port.drafts import Draft
+from msimd_build.tools.port.obstacles import needless_decorators
 from msimd_build.tools.port.recording import Span
 from msimd_build.tools.port.sources import Sources, is_numbas, span_of
 
@@ -30,11 +31,13 @@ class BodyEdits:
     unwrapped: set[Span] = field(default_factory=set)  # calls that give way to their argument
     nests: dict[int, list[str]] = field(default_factory=dict)  # by line: loops over an index space, and each range
     prologue: list[str] = field(default_factory=list)
+    needless_decorators: int = 0
 
 
 def body_edits(draft: Draft, sources: Sources) -> BodyEdits:
     assert draft.node
-    edits, nodes = BodyEdits(), [node for statement in draft.node.body for node in ast.walk(statement)]
+    edits = BodyEdits(needless_decorators=needless_decorators(draft, sources))
+    nodes = [node for statement in draft.node.body for node in ast.walk(statement)]
     names = [node for node in nodes if isinstance(node, ast.Name)]
     copies = {name: _unused(name, names) for name in sorted(draft.copied if draft.is_kernel else ())}
     edits.prologue += [f"{copy} = {name}" for name, copy in copies.items()]

@@ -76,6 +76,8 @@ class Editor:
             place = self._at(statement)
             if place not in edited and not set(unused).isdisjoint(bound_by(statement)):
                 statements[place] = self._without(statement, unused, drafts)
+            elif _documented_by(statement) in [each.name for each in drafts if not each.reason]:
+                statements[place] = None  # The `def` now has that docstring.
         for draft in drafts:
             if draft.node and not draft.reason and _is_replaced_by_its_copy(draft, drafts):
                 statements[self._at(draft.node)] = None
@@ -147,6 +149,15 @@ def _in_place_of(assignment: Any, function: cst.FunctionDef, draft: Draft) -> cs
         comments += [each.comment for each in function.leading_lines if each.comment]
     lines = [cst.EmptyLine(), cst.EmptyLine(), *(cst.EmptyLine(comment=each.deep_clone()) for each in comments)]
     return function.with_changes(leading_lines=lines)
+
+
+def _documented_by(statement: ast.stmt) -> str | None:
+    match statement:
+        case ast.Assign([ast.Attribute(ast.Name(name), "__doc__")]):
+            return name
+        case ast.AugAssign(ast.Attribute(ast.Name(name), "__doc__")):
+            return name
+    return None
 
 
 def _is_replaced_by_its_copy(draft: Draft, drafts: Sequence[Draft]) -> bool:

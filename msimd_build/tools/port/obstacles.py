@@ -43,6 +43,15 @@ def _in_decorators(draft: Draft, node: ast.FunctionDef, sources: Sources) -> Ite
             yield f"`@{ast.unparse(callee(decorator))}` is beneath Numba's decorator, and may do more than document"
 
 
+def needless_decorators(draft: Draft, sources: Sources) -> int:
+    """How many go with Numba's. Those above it go if all they do is set a docstring, which a kernel's would refuse."""
+    assert draft.node
+    decorators, inner = draft.node.decorator_list, len(draft.inner_decorators)
+    outer = [sources.definition(draft.source, callee(each)) for each in decorators[: -1 - inner]]
+    documents = all(each and "__doc__" in ast.unparse(each) and not _leaves_a_trace(each) for each in outer)
+    return inner + len(outer) * (documents and draft.name in draft.function.names)
+
+
 def _leaves_a_trace(decorator: ast.FunctionDef) -> bool:
     """Whether it sets an attribute other than `__doc__`, or adds to anything that is not its own."""
     nodes = list(ast.walk(decorator))

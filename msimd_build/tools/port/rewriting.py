@@ -30,7 +30,7 @@ class Rewriter(cst.CSTTransformer):
         if self._draft.reason:
             return node
         node = _with_docstring(node, self._draft.function.docstring, config)
-        node = _without_decorators(node, len(self._draft.inner_decorators))
+        node = _without_decorators(node, self._edits.needless_decorators)
         node = _with_prologue(node, [self._naming.spell(line) for line in self._edits.prologue], config)
         return self._with_signature(node.with_changes(name=cst.Name(self._draft.name)))
 

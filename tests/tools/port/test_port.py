@@ -38,7 +38,7 @@ UNSEEN = """[
     (fourth_power_is_large(np.uint16([65535])), inspect.getdoc(fourth_power_is_large)),
     (larger(np.float32(1), np.float32(2)).dtype.name, float(larger.reduce(np.eye(2), axis=None))),
     (int(doubled(-1.3)), is_odd(-4), checksum(np.array([200, 100]))),
-    legacy.parallel.WORKERS,
+    (legacy.parallel.WORKERS, inspect.getdoc(is_odd), inspect.getdoc(checksum)),
 ]"""
 
 

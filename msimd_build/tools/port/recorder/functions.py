@@ -89,7 +89,8 @@ def settle() -> None:
         names = tuple(name for name, value in list(namespace.items()) if value is each.compiled)
         closure = {name: _spelling(value, namespace) for name, value in _cells(each.source).items()}
         callees, is_registered = callees_of(each.source), _is_registered(each)
-        emit(each.event._replace(names=names, closure=closure, callees=callees, is_registered=is_registered))
+        event = each.event._replace(names=names, closure=closure, callees=callees, is_registered=is_registered)
+        emit(event._replace(docstring=each.compiled.__doc__) if event.decorator == "jit" else event)
 
 
 def callees_of(function: FunctionType) -> frozenset[Key]:

@@ -125,6 +125,7 @@ def doubled(a):
     return a * 2
 
 
+@_documented
 @nb.njit("b1(i8)")
 def is_odd(n):
     return n % 2
@@ -136,6 +137,9 @@ def checksum(x):
     for each in x:
         check += each
     return check
+
+
+checksum.__doc__ = f"The sum modulo {2**8}."
 
 
 @nb.njit
