@@ -279,6 +279,12 @@ class _Writer:
         # NumPy refuses an integer that an element cannot hold, where Numba and kernels wrap.
         if self.chosen.get("B1") == "n":
             raise _Unfit
+        # No kernel mixes a u64 number with a signed one, or reads a view that has no axes.
+        views = [self._value(each, self.states[0]) for each in re.findall(r"\w+\[[^][]*\]", text)]
+        if any(isinstance(each, np.ndarray) and not each.ndim for each in views):
+            raise _Unfit
+        if any(isinstance(each, np.uint64) for each in views) and re.search(r"= n$", text):
+            raise _Unfit
         # A kernel, like Numba, stores only a number into an element.
         if "] = " in template and "\n" not in text:
             target, source = (self._value(side, self.states[0]) for side in text.split(" = "))

@@ -37,6 +37,20 @@ def reshapes(a: Array2D[f64], n: int):
     a[:, :n].reshape(-1)[0] = 9.0
 
 @kernel
+def copies_before_a_store(a: Array2D[f64]):
+    whole, part = a.reshape(-1).copy(), a[:, :2].reshape(-1) * 1
+    a[:] = 0
+    return whole, part
+
+@kernel
+def reads_after_a_store(a: Array2D[f64], n: int):
+    flat, total = a[:, :n].reshape(-1), 0.0
+    for _ in range(2):
+        total += flat[0]
+        a[0, 0] += 1
+    return total
+
+@kernel
 def does_not_show(a: Array2D[f64]):
     total = a.ravel()[1]
     for _ in range(2):
@@ -73,12 +87,17 @@ def test_an_array_that_numpy_would_make_in_another_order_raises_where_it_would_s
 
 
 def test_a_reshape_that_must_copy_raises_where_it_would_show(k):
-    with pytest.raises(ValueError, match=r"reshape\(\) needs a C-contiguous array"):
+    with pytest.raises(ValueError, match=r"must be C-contiguous for reshape\(\)"):
         k.reshapes(np.zeros((2, 3)), 2)
+    with pytest.raises(ValueError, match="must be C-contiguous"):
+        k.reads_after_a_store(np.zeros((2, 3)), 2)
+    assert k.reads_after_a_store(np.zeros((2, 3)), 3) == 1
 
 
 def test_any_layout_will_do_where_it_does_not_show(k):
     assert k.does_not_show(np.arange(6.0).reshape(2, 3).T) == 3 + 18
+    a = np.arange(6.0).reshape(3, 2).T
+    assert [each.tolist() for each in k.copies_before_a_store(a)] == [[0, 2, 4, 1, 3, 5], [0, 2, 1, 3]] and not a.any()
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ stored into, and the other is then used. The arguments that the source was made 
 """
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 
 from msimd_build.compiler.ir import statements as s
@@ -13,21 +14,29 @@ from msimd_build.compiler.ir.memory import base_of, origin_of
 from msimd_build.compiler.ir.types import POINTER
 from msimd_build.compiler.ir.values import Value
 from msimd_build.compiler.ir.walk import LOOPS, contains, defined_in, find, nested, passed, rewrite, walk
+from msimd_build.compiler.transforms.origins import as_if_dense
 from msimd_build.errors import UserError
 
-_GAPS = s.Fault("ValueError", "reshape() needs a C-contiguous array here, since it or the result is then stored into")
+Nested = list[tuple[s.Statement, tuple[s.Statement, ...]]]  # each statement, with those around it
+
+_GAPS = s.Fault("ValueError", "an array must be C-contiguous for reshape(), if it or the result is then stored into")
 
 
 def settle_aliases(function: s.Function) -> s.Function:
     if not contains(function.body, s.MayAlias, s.MadeLike):
         return function
     statements = list(nested(function.body))
-    shown = [each for each in find(function.body, s.MayAlias) if _shows(each, function, statements)]
+    marks = find(function.body, s.MayAlias)
+    shown = [each for each in marks if _shows(each, function, statements)]
+    hidden = [each for each in marks if each not in shown and not _is_kept(each, function)]
+    idle = {question for each in hidden for question in _questions(each, statements)}
     relied_on = {root for each in shown for root in _models(each, find(function.body, s.MadeLike))}
 
     def settled(statement: s.Statement) -> s.Body | None:
         if isinstance(statement, s.MayAlias) and statement in shown:
             return [s.Check(statement.is_possible, _GAPS, site=statement.site)]
+        if isinstance(statement, s.AskLayout) and statement in idle:
+            return [as_if_dense(statement)]
         return [] if isinstance(statement, s.MayAlias | s.MadeLike) else None
 
     as_given = frozenset(position for position, each in enumerate(function.parameters) if each.origin in relied_on)
@@ -54,13 +63,29 @@ def _models(mark: s.MayAlias, made: list[s.MadeLike]) -> list[Origin]:
     return found
 
 
-def _shows(
-    mark: s.MayAlias, function: s.Function, statements: list[tuple[s.Statement, tuple[s.Statement, ...]]]
-) -> bool:
+def _questions(mark: s.MayAlias, statements: Nested) -> Iterator[s.AskLayout]:
+    """Those that its call has asked, in order to choose between a view and a copy."""
+    position = next(position for position, (each, _) in enumerate(statements) if each is mark)
+    for each, _ in statements[:position][::-1]:
+        if isinstance(each, s.MayAlias):
+            return
+        if isinstance(each, s.AskLayout) and each.site == mark.site and base_of(each.pointer) is base_of(mark.source):
+            yield each
+
+
+def _is_kept(mark: s.MayAlias, function: s.Function) -> bool:
+    """Whether the alias is returned or put in a list, so that the caller may see what it is."""
+    own, _ = _followers(mark.alias, function.body)
+    kept = [*function.results, *(each.value for each in find(function.body, s.Store))]
+    return any(value.type == POINTER and base_of(value) in own for value in kept)
+
+
+def _shows(mark: s.MayAlias, function: s.Function, statements: Nested) -> bool:
     own, mixed = _followers(mark.alias, function.body)
     is_argument = any(root.kind == "argument" for root in origin_of(mark.source).roots)
     # Each has True for the alias, and False for the source, which the caller may use if it is theirs.
     stored, used = set[bool](), {False} if is_argument else set()
+    repeated = {each for each, around in statements if any(isinstance(outer, LOOPS) for outer in around)}
 
     def sides(pointer: Value) -> set[bool]:
         if (base := base_of(pointer)) in own:
@@ -75,6 +100,9 @@ def _shows(
     for value in (value for value in kept if value.type == POINTER):
         used |= sides(value)
     for statement in later:
+        # What is read once, before anything is stored, is the same in a view and in a copy.
+        if isinstance(statement, s.Load) and not stored and statement not in repeated:
+            continue
         if isinstance(statement, s.Load | s.Store):
             (stored if isinstance(statement, s.Store) else used).update(sides(statement.address))
         elif isinstance(statement, s.CallExtern):
@@ -84,7 +112,7 @@ def _shows(
     return any((not side) in used for side in stored)
 
 
-def _after(mark: s.MayAlias, statements: list[tuple[s.Statement, tuple[s.Statement, ...]]]) -> list[s.Statement]:
+def _after(mark: s.MayAlias, statements: Nested) -> list[s.Statement]:
     """What may run after it, while its source is the same array."""
     position, around = next((position, around) for position, (each, around) in enumerate(statements) if each is mark)
     is_new = origin_of(mark.source).kind == "allocation"

@@ -29,9 +29,13 @@ def _without_idle_questions(function: s.Function) -> s.Function:
         if not isinstance(statement, s.AskLayout):
             return None
         matters = any(root.kind == "argument" and root in shown for root in origin_of(statement.pointer).roots)
-        return None if matters else [s.Let(statement.result, const(I64, 2**63 - 1), site=statement.site)]
+        return None if matters else [as_if_dense(statement)]
 
     return replace(function, body=rewrite(function.body, answer))
+
+
+def as_if_dense(question: s.AskLayout) -> s.Let:
+    return s.Let(question.result, const(I64, 2**63 - 1), site=question.site)
 
 
 def mark_aliases(function: s.Function) -> s.Function:

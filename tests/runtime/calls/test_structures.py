@@ -111,7 +111,7 @@ def test_flattening_gives_a_view_only_where_numpy_does(structured, layout, dtype
         try:
             structured.flatten_any_and_set(ours) if way == "any" else structured.flatten_and_set(ours, way)
         except ValueError as refusal:
-            assert "C-contiguous" in str(refusal)
+            assert "must be C-contiguous" in str(refusal)
             assert way in ("transposed", "reshape") and ours.ndim == 2 and not ours.flags.c_contiguous
         else:
             assert ours.tolist() == theirs.tolist(), way
