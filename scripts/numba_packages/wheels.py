@@ -143,7 +143,7 @@ def tried(work: Path, name: str, original: Path, path: list[Path]) -> tuple[set[
             subprocess.run([python, "-c", f"{package.setup}; {package.first}"], check=True, **options)
             starts.append(time.perf_counter() - start)
         timing = f"import timeit; print(min(timeit.repeat({package.large!r}, {package.setup!r}, number=1, repeat=9)))"
-        seconds = float(subprocess.check_output([python, "-c", timing], **options))
+        seconds = float(subprocess.check_output([python, "-c", timing], **options).split()[-1])
         shutil.copytree(original / "tests", Path(folder, "tests"))
         output = subprocess.run([python, *PYTEST, "-rp", *package.tests], capture_output=True, check=False, **options)
     return set(re.findall(r"(?m)^PASSED (.*)", output.stdout)), starts[0], starts[1], seconds
