@@ -4,7 +4,8 @@
 
 It needs msimd-build[port,check], Numba, pytest and a package index, and takes about twenty minutes. A package is whole
 if its wheel needs no Numba, passes `msimd check` and each test that the original passes, reaches its first result 20
-times sooner, and runs no slower. The exit status is 1 unless two are.
+times sooner, and runs no slower. The exit status is 1 unless two are. The time to a first result starts once NumPy,
+which both need, has been imported.
 """
 
 import argparse
@@ -15,7 +16,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
 import venv
 from importlib import metadata
 from pathlib import Path
@@ -137,13 +137,14 @@ def tried(work: Path, name: str, original: Path, path: list[Path]) -> tuple[set[
     package, python = PACKAGES[name], work / "bare" / ("Scripts" if os.name == "nt" else "bin") / "python"
     with tempfile.TemporaryDirectory() as folder:
         options = {"cwd": folder, "env": path_of(*path) | {"NUMBA_CACHE_DIR": folder}, "text": True}
-        starts = []
-        for _ in range(2):
-            start = time.perf_counter()
-            subprocess.run([python, "-c", f"{package.setup}; {package.first}"], check=True, **options)
-            starts.append(time.perf_counter() - start)
+
+        def printed(code: str) -> float:
+            return float(subprocess.check_output([python, "-c", code], **options).split()[-1])
+
+        first = f"import numpy, time; t = time.perf_counter(); {package.setup}; {package.first}"
+        starts = [printed(f"{first}; print(time.perf_counter() - t)") for _ in range(2)]
         timing = f"import timeit; print(min(timeit.repeat({package.large!r}, {package.setup!r}, number=1, repeat=9)))"
-        seconds = float(subprocess.check_output([python, "-c", timing], **options).split()[-1])
+        seconds = printed(timing)
         shutil.copytree(original / "tests", Path(folder, "tests"))
         output = subprocess.run([python, *PYTEST, "-rp", *package.tests], capture_output=True, check=False, **options)
     return set(re.findall(r"(?m)^PASSED (.*)", output.stdout)), starts[0], starts[1], seconds
