@@ -124,9 +124,9 @@ def faults(programs, targets):
     return {program.name: report for program in programs if (report := _fault(program, modules))}
 
 
-def _is_stricter(ours, arguments, program):
+def _is_stricter(ours, results, arguments, program):
     """Where nothing is selected, NumPy does not check index arrays, or it checks the value first."""
-    has_nothing = arguments.get("n", 1) <= 0 or any(np.size(each) == 0 for each in arguments.values())
+    has_nothing = arguments.get("n", 1) <= 0 or 0 in map(np.size, [*arguments.values(), *results])
     has_index_array = re.search(r"\[0, -1, 0\]|\[\[1\], \[0\]\]|arange", program.text)
     return isinstance(ours, IndexError) and has_nothing and has_index_array
 
@@ -137,10 +137,13 @@ def _fault(program, modules):
         expected = outcome(reference, arguments, stops_at_casts=True)
         # NumPy's integer for a NaN or a huge float depends on the CPU, so only the targets can be compared.
         is_undefined = isinstance(expected, RuntimeWarning)
+        results = [] if isinstance(expected, Exception) else expected
         found = {target: outcome(getattr(module, program.name), arguments) for target, module in modules.items()}
         for target, each in found.items():
             report = (
-                "" if is_undefined or _is_stricter(each, arguments, program) else difference(each, expected, program)
+                ""
+                if is_undefined or _is_stricter(each, results, arguments, program)
+                else difference(each, expected, program)
             )
             if report or not _same_bits(each, next(iter(found.values()))):
                 return f"{program.text}on {target}, with {arguments}: {report or 'its bits are not the first target`s'}"

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from msimd_build.errors import Problem, UserError
 from msimd_build.project.kernel_module import imports_language
-from msimd_build.tools.port import casts, replay, roles, signatures, survey
+from msimd_build.tools.port import casts, replay, roles, signatures, survey, values
 from msimd_build.tools.port.drafts import Draft, Reason, find_drafts
 from msimd_build.tools.port.obstacles import obstacles
 from msimd_build.tools.port.outcomes import Outcome, outcomes
@@ -38,13 +38,14 @@ def port(
     """`folder` has the recording. Only functions `within` a path are ported.
 
     `as_written` is for measuring the compiler: no body gets a cast, no other types are tried, nothing is timed, and a
-    function counts though Numba still calls it.
+    function counts though Numba still calls it, so that its package may no longer import.
     """
     recording = _surveyed(sources, Recording(folder), show, as_written)
     with tempfile.TemporaryDirectory(prefix="msimd-") as work:
         porting = _Porting(sources, recording, Path(work).resolve(), show, as_written)
         porting.start(within or sources.root)
-        steps = porting.find_types, porting.check_loops, porting.replay_calls, porting.tune, porting.check_imports
+        steps = [porting.find_types, porting.check_loops, porting.replay_calls]
+        steps += [] if as_written else [porting.tune, porting.check_imports]
         while any(step() for step in steps):
             pass
         return Port(porting.shadow.texts, outcomes(porting.drafts, sources, recording, porting.seconds))
@@ -184,27 +185,30 @@ class _Porting:
 
     def _is_slower(self, kernel: Draft) -> bool:
         timing, ours = self._recording.timings.get(kernel.key), self.seconds[kernel] or 0
-        return bool(
-            timing and kernel.is_kernel and not self._as_written and ours > _GAIN * max(timing.seconds, _TOO_SHORT)
-        )
+        return bool(timing and kernel.is_kernel and ours > _GAIN * max(timing.seconds, _TOO_SHORT))
 
     def replay_calls(self) -> bool:
         self.shadow.update(tidies=True)
         before = {each: _state(each) for each in self.drafts}
+        differing, is_blocked = {}, False
         for source, kernels in self._pending(self._replayed).items():
             self._show(f"building {source.module}, and replaying its calls")
             verdicts = dict(zip(kernels, self._run(replay.replay, kernels), strict=True))
             blocked = [each for each in verdicts.values() if isinstance(each, replay.Verdict) and each.is_blocked]
             if blocked:
                 self._mend(self._unbuildable(source, blocked[0].problems), before)
+                is_blocked = True
                 continue
             for kernel, verdict in verdicts.items():
                 if isinstance(verdict, Crash):
-                    self._differs(kernel, f"it {verdict.text}")
+                    differing[kernel] = f"it {verdict.text}"
                 elif verdict.differences and not self._repeated(kernel, [call for call, _ in verdict.differences]):
-                    self._differs(kernel, verdict.differences[0][1])
+                    differing[kernel] = verdict.differences[0][1]
                 elif not verdict.differences:
                     self._replayed[kernel], self.seconds[kernel] = before[kernel], verdict.seconds
+        # A replay may have imported a module that did not build, so it gets another try once that is mended.
+        for kernel, how in () if is_blocked else differing.items():
+            self._differs(kernel, how)
         return any(_state(each) != before[each] for each in self.drafts)
 
     def check_imports(self) -> bool:
@@ -308,11 +312,12 @@ class _Porting:
                 _narrow(kernel, Reason(problem.cause, place))
 
     def _repeated(self, kernel: Draft, calls: list[Path]) -> bool:
-        """Has Numba make the calls once more, since its answer may have hung on what it had done before."""
+        """Has Numba make the calls once more, since its answer may have hung on earlier ones, or on unset memory."""
         if not (new := [each for each in calls if each not in self._repeats]):
             return False
         self._repeats.update(new)
         variables = environment(self._recording.folder, self._sources.packages, self.shadow.original_path)
+        variables |= values.MARKING_UNSET_MEMORY
         is_changed = True in list(run_jobs(survey.repeat, new, variables, self._sources.root))
         kernel.version += is_changed
         return is_changed

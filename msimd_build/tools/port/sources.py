@@ -112,7 +112,9 @@ class Sources:
         shipped = checkout_modules(root)
         self.shipped = _readable(shipped)
         others = set(python_files(root)) - set(shipped.values())
-        self.others = [each for path in sorted(others) for each in _readable({module_name(path): path}).values()]
+        found = (each for path in sorted(others) for each in _readable({module_name(path): path}).values())
+        # One with the name of a shipped module is an old copy, as in build/lib, and nothing runs it.
+        self.others = [each for each in found if each.module not in self.shipped]
 
     @property
     def packages(self) -> list[str]:

@@ -17,6 +17,8 @@ Arguments = tuple[tuple[Any, ...], dict[str, Any]]
 _TOLERANCES = {4: 1e-4, 8: 1e-7}
 _PIECE = 1 << 20  # elements. Scratch arrays may be vast and barely touched, so a large one is taken piece by piece.
 _MOST_BYTES = 256 << 20
+_UNSET = 0x5A  # With these variables, glibc fills new memory with this byte.
+MARKING_UNSET_MEMORY = {"MALLOC_PERTURB_": str(_UNSET ^ 0xFF), "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
 _MOST_RUNS, _SECONDS_TO_TIME = 200, 0.05
 
 
@@ -118,6 +120,7 @@ def difference(ours: Any, numbas: Any, tolerance: float) -> str | None:
     a, b = np.ravel(ours), np.ravel(numbas)
     for start in range(0, b.size, _PIECE):
         are_equal = _are_close(a[start : start + _PIECE], b[start : start + _PIECE], tolerance)
+        are_equal = are_equal | _are_unset(b[start : start + _PIECE])
         if not np.all(are_equal):
             at = start + int(np.argmin(are_equal))
             place = f" at [{', '.join(map(str, np.unravel_index(at, numbas.shape)))}]" if np.ndim(numbas) else ""
@@ -129,7 +132,7 @@ def has_other_answer(one: Call, other: Call) -> bool:
     answers = [
         [unpacked(part) for part in (call.result, call.changed or call.arguments) if part] for call in (one, other)
     ]
-    return difference(answers[0], answers[1], 0) is not None
+    return difference(answers[1], answers[0], 0) is not None
 
 
 def _are_close(ours: Any, numbas: Any, tolerance: float) -> Any:
@@ -140,6 +143,13 @@ def _are_close(ours: Any, numbas: Any, tolerance: float) -> Any:
     scale = float(np.max(sizes[sizes < 1e30], initial=0))
     with np.errstate(all="ignore"):
         return np.isclose(ours, numbas, rtol=tolerance, atol=tolerance * max(scale, tolerance), equal_nan=True)
+
+
+def _are_unset(numbas: Any) -> Any:
+    """Whether each is as `np.empty` left it. A narrow number might have those bytes by chance."""
+    if numbas.dtype.kind not in "iufc" or numbas.itemsize < 4:
+        return False
+    return numbas == np.frombuffer(bytes([_UNSET]) * numbas.itemsize, numbas.dtype)
 
 
 def _described(value: Any) -> str:

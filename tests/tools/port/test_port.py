@@ -65,7 +65,9 @@ def contents(project):
 
 @pytest.fixture(scope="module")
 def ported(tmp_path_factory):
-    project = committed(Path(shutil.copytree(SAMPLE, tmp_path_factory.mktemp("port") / "my prôject")))
+    project = Path(shutil.copytree(SAMPLE, tmp_path_factory.mktemp("port") / "my prôject"))
+    shutil.copytree(SAMPLE / "legacy", project / "old/lib/legacy")  # as a build leaves it
+    committed(project)
     done = port(project, "--json", *WORKLOAD)
     assert done.returncode == 0, done.stderr
     return project, json.loads(done.stdout)

@@ -145,3 +145,14 @@ checksum.__doc__ = f"The sum modulo {2**8}."
 @nb.njit
 def view(x):
     return x + 1
+
+
+@nb.njit
+def positives(x):
+    """The rest of the array is never set."""
+    out, count = np.empty(len(x)), 0
+    for each in x:
+        if each > 0:
+            out[count] = each
+            count += 1
+    return out, count

@@ -14,7 +14,7 @@ def test_whole():
     assert (whole.counted(np.int32([1, 2])), whole.above(np.ones(3)), whole.rounded(np.ones(3))) == (3, 3, 3)
     assert (whole.product(np.ones(3), 2).sum(), whole.shifted(np.ones((2, 3)), 2).sum()) == (6, 18)
     whole.negated(np.ones(2), np.ones(2))
-    assert whole.cube(2.0) == 8
+    assert whole.cube(2.0) == 8 and whole.positives(np.arange(-200.0, 3))[1] == 2
     assert whole.fourth_power_is_large(np.uint16([2])) and whole.is_odd(3)
     assert (whole.larger(1.0, 2.0), whole.doubled(1.3), whole.checksum(np.arange(3)), whole.view(1)) == (2, 2, 3, 2)
 
