@@ -165,12 +165,18 @@ def _any_width(signature: Signature) -> Signature:
 
 
 def _without_integer_inputs(signatures: Sequence[Signature], seen: Sequence[Signature]) -> list[Signature]:
-    """Casting serves an integer where a float was seen too."""
+    """Casting serves an integer where a float was seen too, unless some other parameter is of a kind of its own."""
     floats = {(index, type.rank) for each in seen for index, type in enumerate(each) if is_inexact(type)}
-    return [
+    kept = [
         each
         for each in signatures
         if not any(is_integer(type) and (index, type.rank) in floats for index, type in enumerate(each))
+    ]
+    served = {(index, type.kind, type.rank) for each in kept for index, type in enumerate(each)}
+    return [
+        each
+        for each in signatures
+        if each in kept or not served.issuperset((index, type.kind, type.rank) for index, type in enumerate(each))
     ]
 
 
