@@ -64,6 +64,8 @@ def measured(work: Path, name: str) -> list[Outcome]:
     for each in outcomes:
         if each.status == "stayed":
             print(f"{each.place.path.relative_to(root)}:{each.place.line}: {each.name}: {each.detail}", flush=True)
+    inner = sum(each.status == "ported" and not each.calls for each in outcomes)
+    print(f"{name}: {inner} that build are never called from Python, so they are compared only through any callers")
     return outcomes
 
 

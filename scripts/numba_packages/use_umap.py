@@ -4,10 +4,16 @@ import inspect
 import traceback
 from contextlib import contextmanager
 
+import numba
 import numpy as np
 import scipy.sparse
-import umap
-from umap import distances, sparse, validation
+
+# A function that Numba inlines gets no argument types of its own, so it could not be measured.
+njit = numba.njit
+numba.njit = lambda *arguments, inline=None, **options: njit(*arguments, **options)
+
+import umap  # noqa: E402
+from umap import distances, sparse, validation  # noqa: E402
 
 rng = np.random.default_rng(0)
 labels = np.arange(300) % 3
