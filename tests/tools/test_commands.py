@@ -105,6 +105,13 @@ def test_explain(capsys):
     assert text.endswith("in: plain")
 
 
+def test_explain_lists_the_loops_of_one_line_from_left_to_right(capsys, tmp_path):
+    header = "from msimd_build.lang import Array, i32, kernel\n@kernel\ndef f(x: Array[i32]):\n"
+    write_files(tmp_path, {"line.py": f"{header}    return x.sum() + x.max() + x.min() + (x * x).sum() + x.prod()\n"})
+    columns = re.findall(r"line.py:4:(\d+)", msimd(capsys, "explain", str(tmp_path / "line.py"), "-t", "x86-64"))
+    assert len(columns) >= 5 and columns == sorted(columns, key=int)
+
+
 @x86_only
 def test_explain_as_json_for_the_projects_targets(capsys):
     report = json.loads(msimd(capsys, "explain", "src/sample/scaling.py:total", "--json"))

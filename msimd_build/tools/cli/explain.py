@@ -77,7 +77,7 @@ def run(arguments: argparse.Namespace) -> int:
         _print_heading(each.kernel, each.location)
         print(f"  {_THREADS[each.threads]}{printable(each.reason)}\n")
     places = {(each.kernel, each.location) for target in targets for each in reports[target] + remarks[target]}
-    for place in sorted(places, key=lambda each: (kernels.index(_plain_name(each[0])), each[0], each[1].line)):
+    for place in sorted(places, key=lambda x: (kernels.index(_plain_name(x[0])), x[0], x[1].line, x[1].column)):
         _print_heading(*place)
         _print_findings({target: _said_of(place, found) for target, found in remarks.items()})
         for loop in _copies(place, reports):
