@@ -28,6 +28,7 @@ from msimd_build.compiler.loops.interchange import interchange
 from msimd_build.compiler.loops.invariants import hoist_reductions
 from msimd_build.compiler.loops.jamming import jam
 from msimd_build.compiler.loops.packing import pack_panels
+from msimd_build.compiler.loops.unwrapping import unwrap_nests
 from msimd_build.compiler.machine import Machine
 from msimd_build.compiler.report import LoopReport, Remark
 from msimd_build.compiler.transforms.barriers import lower_barriers
@@ -100,6 +101,7 @@ def second_half(
         read_strides,
         outline_tasks,
         count_loops,
+        unwrap_nests,
         partial(hoist_reductions, remarks=remarks),
         partial(interchange, machine=machine, remarks=remarks),
         partial(choose_outer_loops, machine=machine, remarks=remarks),

@@ -16,13 +16,17 @@ BATCH = 12
 
 
 class Strict(list):
-    """A computed index does not count from the end."""
+    """Without `wraparound=True`, a computed index does not count from the end."""
 
     def __getitem__(self, index):
         return super().__getitem__(index if index >= 0 else len(self))
 
     def __setitem__(self, index, value):
         super().__setitem__(index if index >= 0 else len(self), value)
+
+
+def wraps(seed):
+    return seed % 4 > 1
 
 
 def bounds(random, long):
@@ -33,7 +37,7 @@ def bounds(random, long):
 
 
 def index(random, counters):
-    terms = [f"{random.choice([1, 1, 1, 1, 2, -1])} * {name}" for name in counters if random.random() < 0.85]
+    terms = [f"{random.choice([1, 1, 1, 1, 2, -1, 'q'])} * {name}" for name in counters if random.random() < 0.85]
     linear = " + ".join([*terms, random.choice(["0", "1", "-1", "3", "p", "-p", "q", "n - 1"]), "0 * i"])
     return random.choice(
         [
@@ -54,7 +58,8 @@ def index(random, counters):
 def kernel_text(seed):
     random = Random(seed)
     lines = [f"def k{seed}(x: Array[T], out: Array[T], n: i64, p: i64, q: i64) -> i64:", "    total = 0"]
-    lines += [f"    for i in {random.choice(['foreach'] * 3 + ['range'])}({bounds(random, True)}):", "        own = 0"]
+    kind = random.choice(["foreach", "range", *["range" if wraps(seed) else "foreach"] * 2])
+    lines += [f"    for i in {kind}({bounds(random, True)}):", "        own = 0"]
     for _ in range(random.choice([1, 2])):
         counters, indent = ["i"], " " * 8
         if random.random() < 0.5:
@@ -81,15 +86,16 @@ def outcome(function, x, out, *numbers):
 @pytest.mark.parametrize("first", range(FIRST_SEED, FIRST_SEED + KERNELS, BATCH))
 def test_a_kernel_does_what_python_does(first):
     texts = {seed: kernel_text(seed) for seed in range(first, first + BATCH)}
-    modules, finished = variants("".join(f"@kernel\n{text}" for text in texts.values()), TARGETS[::2]), 0
+    source = "".join(f"@kernel(wraparound={wraps(seed)})\n{text}" for seed, text in texts.items())
+    modules, finished = variants(source, TARGETS[::2]), 0
     for seed, text in texts.items():
         exec(f"from __future__ import annotations\n{text}", names := {"foreach": range})
-        random, dtype = Random(seed), "u1" if seed % 2 else "i4"
+        random, dtype, items = Random(seed), "u1" if seed % 2 else "i4", list if wraps(seed) else Strict
         for _ in range(30):
             n = random.choice([0, 1, 5, 17, 70, 150, 300])
             numbers = n, random.choice([0, 1, 2, 5]), random.choice([-4, -1, 0, 3, 9])
             x, room = list(random.randbytes(random.choice([n, n + 1, 3 * n + 60]))), random.choice([n + 8, 3 * n + 60])
-            expected = outcome(names[f"k{seed}"], Strict(x), Strict([0] * room), *numbers)
+            expected = outcome(names[f"k{seed}"], items(x), items([0] * room), *numbers)
             finished += expected != "raises"
             for target, module in modules.items():
                 found = outcome(getattr(module, f"k{seed}"), np.array(x, dtype), np.zeros(room, dtype), *numbers)

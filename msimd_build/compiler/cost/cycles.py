@@ -34,7 +34,7 @@ def _is_free(value: Value) -> bool:
 
 def scalar(value: Value) -> float:
     saturates = value.op == "convert" and value.type.is_integer
-    return 0 if _is_free(value) else 4 * OPERATION if saturates else _SCALAR.get(value.op, OPERATION)
+    return 0 if _is_free(value) else 6 * OPERATION if saturates else _SCALAR.get(value.op, OPERATION)
 
 
 def vector(value: Value, lanes: int) -> float:

@@ -4,6 +4,7 @@ A pass leaves the source's loop in place, behind a faster version that takes as 
 safely can. So errors, odd layouts and left-over iterations need no thought: the source's loop meets them.
 
 counting        `while` loops and counters become counted loops and formulas
+unwrapping      a nest gets a copy for when no index counts from the end
 invariants      a sum that is the same in every iteration is made once
 interchange     the loop in lanes moves outward to reuse data, or inward to follow memory
 choice          which `range` loops get a version in lanes

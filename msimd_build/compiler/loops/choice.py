@@ -8,6 +8,7 @@ from msimd_build.compiler.analyses import cycles
 from msimd_build.compiler.analyses.layouts import all_hold, column_strides, packed_rows, step_along, unit_strides
 from msimd_build.compiler.analyses.panels import panels
 from msimd_build.compiler.analyses.ranges import range_of
+from msimd_build.compiler.analyses.signs import unwrapped
 from msimd_build.compiler.analyses.touches import touches
 from msimd_build.compiler.cost import general as cost
 from msimd_build.compiler.cost.targets import INTERLEAVED
@@ -26,6 +27,7 @@ from msimd_build.compiler.loops.promotion import promoted
 from msimd_build.compiler.machine import Machine
 from msimd_build.compiler.report import Remark
 from msimd_build.compiler.transforms.unrolling import unrolled
+from msimd_build.compiler.transforms.versioning import fast_body
 
 
 def choose_outer_loops(function: s.Function, machine: Machine, remarks: list[Remark]) -> s.Function:
@@ -94,14 +96,13 @@ def _gathers_panels(loop: s.For) -> bool:
 
 
 def _inner_version(loop: s.For, machine: Machine) -> Prefix | str:
-    dense = substituted(loop, unit_strides([loop]))
+    in_order = cycles.in_order(replace(loop, body=fast_body(loop)[0]), machine, cost.TYPICAL_TRIPS)
 
     def pays(prefix: Prefix) -> bool:
-        in_lanes = cycles.in_lanes(substituted(prefix.loop, unit_strides([loop])), machine, cost.TYPICAL_TRIPS)
+        dense = substituted(unwrapped(prefix.loop).loop, unit_strides([loop]))
+        in_lanes = cycles.in_lanes(dense, machine, cost.TYPICAL_TRIPS)
         floor = cycles.latency(loop) if prefix.cells else 0
-        return prefix.is_search or max(in_lanes, floor) < cost.GAIN * cycles.in_order(
-            dense, machine, cost.TYPICAL_TRIPS
-        )
+        return prefix.is_search or max(in_lanes, floor) < cost.GAIN * in_order
 
     whole = whole_prefix(loop)
     if isinstance(whole, Prefix) and not contains(whole.loop.body, *LOOPS) and pays(whole):

@@ -112,4 +112,6 @@ def _is_step(value: Value, counter: Value) -> bool:
 def _follows(value: Value, counters: set[Value]) -> bool:
     if counters.isdisjoint(value.temps):
         return False
+    if value.op == "select":
+        return all(_follows(arm, counters) for arm in value.args[1:])
     return value in counters or (value.op in _ONE_TO_ONE and any(_follows(each, counters) for each in value.args))

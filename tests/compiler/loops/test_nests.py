@@ -34,6 +34,19 @@ def smooth(u: Array2D[f32], columns: int):
         for j in range(1, columns):
             u[i, j] = u[i - 1, j] * f32(0.5) - u[i, j - 1] * u[i - 1, j - 1]
 
+@kernel(wraparound=True)
+def smooth_from(u: Array2D[f32], first: int, columns: int):
+    for i in range(first, u.shape[0]):
+        for j in range(first, columns):
+            u[i, j] = u[i - 1, j] * f32(0.5) - u[i, j - 1] * u[i - 1, j - 1]
+
+@kernel(wraparound=True)
+def taps(x: Array[f32], starts: Array[f32], step: int, out: Array[f32]):
+    for i in range(len(out)):
+        first = int(starts[i])
+        for k in range(len(x) // 8):
+            out[i] += x[first + k * step] * x[first + k * step + 1]
+
 @kernel
 def records(x: Array[f32], limit: f32, n: int):
     best, where = x[0], 0
@@ -169,6 +182,12 @@ CALLS = {
     ],
     "flip": [(real(67, 35), real(35, 67)), (real(35, 67).T, real(35, 67)), (real(67, 35), real(35, 66))],
     "smooth": [(real(14, 23), 23), (real(23, 14).T, 23), (real(14, 23), 24)],
+    "smooth_from": [(real(14, 23), first, columns) for first in (1, 3, 0, -5, -14) for columns in (23, 24)],
+    "taps": [
+        (real(400), real(9) * np.float32(spread), step, real(9))
+        for spread in (40, -40)
+        for step in (3, 0, -3, 9, -9, 2**32)
+    ],
     "records": [
         *((x, np.float32(limit), 9000) for x in (real(9000), rising(9000), real(27000)[::3]) for limit in (0.9995, 2)),
         (real(9000), np.float32(0.9995), 10**9),
@@ -272,6 +291,8 @@ def test_each_gets_its_way():
         ("flip", "to follow memory"),
         ("flip", "transposed"),
         ("smooth", "each works while the others wait"),
+        ("smooth_from", "each works while the others wait"),
+        ("taps", "runs without lanes"),
         ("records", "neither leave it nor take a rare branch"),
         ("keep", "apart from what must go in order"),
         ("running", "with a scan"),
