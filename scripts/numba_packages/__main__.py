@@ -90,8 +90,8 @@ def main() -> int:
     print("|---|--:|--:|--:|--:|--:|")
     for name, count in counts.items():
         called = count["ported"] + count["stayed"]
-        share = f"{count['ported'] / called:.1%}"
-        print("", name, called, count["ported"], share, count["never called"], count["extension"], "", sep=" | ")
+        share, apart = f"{count['ported'] / called:.1%}", f"{count['never called']} | {count['extension']}"
+        print(f"| {name} | {called} | {count['ported']} | {share} | {apart} |")
     return total["ported"] < LEAST_SHARE * (total["ported"] + total["stayed"])
 
 
