@@ -26,11 +26,12 @@ def settle_aliases(function: s.Function) -> s.Function:
     if not contains(function.body, s.MayAlias, s.MadeLike):
         return function
     statements = list(nested(function.body))
-    marks = find(function.body, s.MayAlias)
-    shown = [each for each in marks if _shows(each, function, statements)]
+    marks, made = find(function.body, s.MayAlias), find(function.body, s.MadeLike)
+    repeated = {each for each, around in statements if any(isinstance(outer, LOOPS) for outer in around)}
+    shown = [each for each in marks if _shows(each, function, statements, repeated)]
     hidden = [each for each in marks if each not in shown and not _is_kept(each, function)]
     idle = {question for each in hidden for question in _questions(each, statements)}
-    relied_on = {root for each in shown for root in _models(each, find(function.body, s.MadeLike))}
+    relied_on = {root for each in shown for root in _models(each, made)}
 
     def settled(statement: s.Statement) -> s.Body | None:
         if isinstance(statement, s.MayAlias) and statement in shown:
@@ -65,8 +66,7 @@ def _models(mark: s.MayAlias, made: list[s.MadeLike]) -> list[Origin]:
 
 def _questions(mark: s.MayAlias, statements: Nested) -> Iterator[s.AskLayout]:
     """Those that its call has asked, in order to choose between a view and a copy."""
-    position = next(position for position, (each, _) in enumerate(statements) if each is mark)
-    for each, _ in statements[:position][::-1]:
+    for each, _ in reversed(statements[: _position(mark, statements)]):
         if isinstance(each, s.MayAlias):
             return
         if isinstance(each, s.AskLayout) and each.site == mark.site and base_of(each.pointer) is base_of(mark.source):
@@ -80,12 +80,11 @@ def _is_kept(mark: s.MayAlias, function: s.Function) -> bool:
     return any(value.type == POINTER and base_of(value) in own for value in kept)
 
 
-def _shows(mark: s.MayAlias, function: s.Function, statements: Nested) -> bool:
+def _shows(mark: s.MayAlias, function: s.Function, statements: Nested, repeated: set[s.Statement]) -> bool:
     own, mixed = _followers(mark.alias, function.body)
     is_argument = any(root.kind == "argument" for root in origin_of(mark.source).roots)
     # Each has True for the alias, and False for the source, which the caller may use if it is theirs.
     stored, used = set[bool](), {False} if is_argument else set()
-    repeated = {each for each, around in statements if any(isinstance(outer, LOOPS) for outer in around)}
 
     def sides(pointer: Value) -> set[bool]:
         if (base := base_of(pointer)) in own:
@@ -114,7 +113,8 @@ def _shows(mark: s.MayAlias, function: s.Function, statements: Nested) -> bool:
 
 def _after(mark: s.MayAlias, statements: Nested) -> list[s.Statement]:
     """What may run after it, while its source is the same array."""
-    position, around = next((position, around) for position, (each, around) in enumerate(statements) if each is mark)
+    position = _position(mark, statements)
+    _, around = statements[position]
     is_new = origin_of(mark.source).kind == "allocation"
     loops = [
         each
@@ -122,6 +122,10 @@ def _after(mark: s.MayAlias, statements: Nested) -> list[s.Statement]:
         if isinstance(each, LOOPS) and not (is_new and base_of(mark.source) in defined_in([each]))
     ]
     return [*walk(list(loops[:1])), *(each for each, _ in statements[position:])]
+
+
+def _position(mark: s.MayAlias, statements: Nested) -> int:
+    return next(position for position, (each, _) in enumerate(statements) if each is mark)
 
 
 def _followers(pointer: Value, body: s.Body) -> tuple[list[Value], set[Value]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 from typing import NamedTuple
 
 from msimd_build.compiler.analyses import cycles
@@ -96,13 +97,17 @@ def _gathers_panels(loop: s.For) -> bool:
 
 
 def _inner_version(loop: s.For, machine: Machine) -> Prefix | str:
-    in_order = cycles.in_order(replace(loop, body=fast_body(loop)[0]), machine, cost.TYPICAL_TRIPS)
+    @cache
+    def in_order() -> float:
+        return cycles.in_order(replace(loop, body=fast_body(loop)[0]), machine, cost.TYPICAL_TRIPS)
 
     def pays(prefix: Prefix) -> bool:
+        if prefix.is_search:
+            return True
         dense = substituted(unwrapped(prefix.loop).loop, unit_strides([loop]))
         in_lanes = cycles.in_lanes(dense, machine, cost.TYPICAL_TRIPS)
         floor = cycles.latency(loop) if prefix.cells else 0
-        return prefix.is_search or max(in_lanes, floor) < cost.GAIN * in_order
+        return max(in_lanes, floor) < cost.GAIN * in_order()
 
     whole = whole_prefix(loop)
     if isinstance(whole, Prefix) and not contains(whole.loop.body, *LOOPS) and pays(whole):

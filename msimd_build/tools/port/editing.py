@@ -72,11 +72,12 @@ class Editor:
                 seen.add(draft.node)
             rewriters[function.body] = draft, rewriter
             edited.add(place)
+        ported = {each.name for each in drafts if not each.reason}
         for statement in self._source.tree.body:
             place = self._at(statement)
             if place not in edited and not set(unused).isdisjoint(bound_by(statement)):
                 statements[place] = self._without(statement, unused, drafts)
-            elif _documented_by(statement) in [each.name for each in drafts if not each.reason]:
+            elif _documented_by(statement) in ported:
                 statements[place] = None  # The `def` now has that docstring.
         for draft in drafts:
             if draft.node and not draft.reason and _is_replaced_by_its_copy(draft, drafts):

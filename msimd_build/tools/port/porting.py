@@ -207,8 +207,9 @@ class _Porting:
                 elif not verdict.differences:
                     self._replayed[kernel], self.seconds[kernel] = before[kernel], verdict.seconds
         # A replay may have imported a module that did not build, so it gets another try once that is mended.
-        for kernel, how in () if is_blocked else differing.items():
-            self._differs(kernel, how)
+        if not is_blocked:
+            for kernel, how in differing.items():
+                self._differs(kernel, how)
         return any(_state(each) != before[each] for each in self.drafts)
 
     def check_imports(self) -> bool:
